@@ -45,17 +45,20 @@ void check_domain(const RowVector& q, const HeldTokens& held, const ArrayXd& pro
     if (!condition) throw Unsupported(std::string("outside the bound's domain: ") + what);
   };
   require(q.allFinite(), "a query is NaN or infinite");
+  const double scale = std::abs(arithmetic.scale);
+  const double scaled_query = scale * q.cwiseAbs().maxCoeff();
+  require(scale == 0 || (kTiny <= scale && scale < kDomain),
+          "the scale is not 0 or between 2^-126 and 2^126");
   // A subject may apply the scale before the sum or after it.
-  require((std::max(1.0, std::abs(arithmetic.scale)) * products < kDomain).all(),
+  require(scaled_query < kDomain, "q·scale reaches 2^126");
+  require((std::max(1.0, scale) * products < kDomain).all(),
           "Σ|q·k| reaches 2^126, with the scale or without");
   require(c.n * held.value_magnitudes.maxCoeff() < kDomain, "n·max|v| reaches 2^126");
   require((2 * c.depth + 5 * c.rescales + 8) * c.u < 0.5 && c.n * c.eta < 0.25,
           "too many tokens for float32; declare depth and rescales");
   const double largest = largest_finite(
       arithmetic.input_type == FloatType::kBF16 ? FloatType::kBF16 : FloatType::kF16);
-  require(
-      !arithmetic.profile.q16 || std::abs(arithmetic.scale) * q.cwiseAbs().maxCoeff() <= largest,
-      "q·scale does not fit 16 bits");
+  require(!arithmetic.profile.q16 || scaled_query <= largest, "q·scale does not fit 16 bits");
   require(!c.dequant16 || std::max(held.keys.cwiseAbs().maxCoeff(),
                                    held.values.cwiseAbs().maxCoeff()) <= largest,
           "a 4-bit value does not fit 16 bits");

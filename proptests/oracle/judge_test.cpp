@@ -158,6 +158,18 @@ TEST(OutputBound, DoesNotJudgeADotProductThatOverflowsBeforeItIsScaled) {
   EXPECT_THROW(bound(0x1p64), Unsupported);
 }
 
+TEST(OutputBound, DoesNotJudgeAScaleThatFloat32CannotApply) {
+  const Matrix key{{0}};
+  const Matrix value{{1}};
+  const auto bound = [&](double q, double scale) {
+    return bound_attention(RowVector::Constant(1, q), {key, key, value, value}, {.scale = scale});
+  };
+  for (const double scale : {0.0, 0x1p-126, -0x1p125}) EXPECT_EQ(bound(1, scale).output[0], 1);
+  EXPECT_THROW(bound(0, 1e39), Unsupported);
+  EXPECT_THROW(bound(1, 1e-44), Unsupported);
+  EXPECT_THROW(bound(0x1p64, 0x1p64), Unsupported);
+}
+
 TEST(OutputBound, AcceptsBothNeighboursOnlyNearATieAndNeverNan) {
   const double tie = 1 + 0x1p-11;
   EXPECT_TRUE(is_within(1, tie + 1e-7, 2e-7, FloatType::kF16));
