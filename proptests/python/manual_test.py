@@ -1,0 +1,72 @@
+"""The README and docs: their links lead somewhere, their flags exist, and their Python runs."""
+
+import functools
+import re
+import runpy
+import subprocess
+import sys
+from pathlib import Path
+
+import scissorhands
+
+ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", ROOT / "data" / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+
+
+def blocks(page, *languages):
+    return [code for language, code in BLOCK.findall(page.read_text()) if language in languages]
+
+
+def prose(page):
+    return BLOCK.sub("", page.read_text())
+
+
+def anchors(page):
+    """As GitHub makes them."""
+    headings = re.findall(r"^#+ (.*)", prose(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@functools.cache
+def flags_of(command):
+    line = [sys.executable, "-m", "scissorhands", command, "--help"]
+    return set(re.findall(r"--[\w-]+", subprocess.check_output(line, text=True)))
+
+
+def test_every_link_leads_somewhere():
+    links = [(page, link) for page in PAGES for link in re.findall(r"\]\((\S+?)\)", prose(page))]
+    assert links
+    for page, link in links:
+        if "://" in link:
+            continue
+        file, _, anchor = link.partition("#")
+        target = page.parent / file if file else page
+        assert target.exists() and (not anchor or anchor in anchors(target)), f"{page}: {link}"
+
+
+def test_the_readme_lists_every_page():
+    listed = set(re.findall(r"^\| \[.*?\]\(docs/(\S+?)\)", prose(PAGES[0]), re.MULTILINE))
+    assert listed == {page.name for page in ROOT.glob("docs/*.md")}
+
+
+def test_every_command_has_the_flags_that_it_is_shown_with():
+    code = "".join(block for page in PAGES for block in blocks(page, "sh", "console"))
+    calls = re.findall(r"(?:\./run|\bscissorhands) (\w+)(.*)", code.replace("\\\n", " "))
+    calls = [call for call in calls if call[0] not in ("test", "packages")]
+    assert calls
+    for command, rest in calls:
+        arguments = re.split(r" #| && ", rest)[0]
+        assert set(re.findall(r" (--[\w-]+)", arguments)) <= flags_of(command), command + rest
+
+
+def test_the_readmes_kernel_passes():
+    Path("kernel.py").write_text(blocks(PAGES[0], "python")[0])
+    scissorhands.assert_passes("kernel.py", cases=40)
+
+
+def test_the_example_of_the_reference_writes_a_trace_that_passes(capsys):
+    (code,) = (b for b in blocks(ROOT / "docs" / "python.md", "python") if "Reference" in b)
+    Path("example.py").write_text(code)
+    runpy.run_path("example.py")
+    assert capsys.readouterr().out.startswith("pass")
