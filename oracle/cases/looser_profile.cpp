@@ -51,7 +51,7 @@ class Trial {
   explicit Trial(Subject& subject) : subject_(subject), before_(subject.assumed_profile()) {}
   Trial(const Trial&) = delete;
   Trial& operator=(const Trial&) = delete;
-  ~Trial() { subject_.assume_profile(std::move(before_)); }
+  ~Trial() { subject_.assume_profile(before_); }
 
   Subject& under(const std::string& profile) {
     subject_.assume_profile(profile);

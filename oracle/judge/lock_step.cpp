@@ -6,11 +6,7 @@
 namespace scissorhands {
 namespace {
 
-std::span<const double> row_of(const std::vector<double>& rows, Index row, Index width) {
-  return rows.empty() ? std::span<const double>() : std::span(rows).subspan(row * width, width);
-}
-
-QuantisedRow row_of(const Int4Rows& rows, Index row, const CacheSetup& setup) {
+QuantisedRow stored_row(const Int4Rows& rows, Index row, const CacheSetup& setup) {
   return {row_of(rows.code, row, setup.heads.head_dim),
           row_of(rows.scale, row, setup.scale_groups()),
           row_of(rows.min, row, setup.scale_groups())};
@@ -53,10 +49,10 @@ std::optional<Failure> LockStep::judge_head(Index head, Index first_row, const F
   std::optional<Failure> failure;
   for (Index token = 0; token < feed.tokens[sequence] && !failure; ++token) {
     const Index row = (first_row + token) * shape.kv_heads + kv_head;
-    failure =
-        judge.judge_step({row_of(feed.q, row, group_width), row_of(response.out, row, group_width),
-                          row_of(feed.k, row, shape.head_dim), row_of(feed.v, row, shape.head_dim),
-                          row_of(response.k, row, setup_), row_of(response.v, row, setup_)});
+    failure = judge.judge_step(
+        {row_of(feed.q, row, group_width), row_of(response.out, row, group_width),
+         row_of(feed.k, row, shape.head_dim), row_of(feed.v, row, shape.head_dim),
+         stored_row(response.k, row, setup_), stored_row(response.v, row, setup_)});
   }
   if (!failure && !response.held.empty()) failure = judge.judge_held(response.held[head]);
   if (failure) {

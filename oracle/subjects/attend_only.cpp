@@ -12,10 +12,6 @@ namespace {
 
 constexpr std::string_view kPageSizeKey = "page_size=";
 
-std::span<const double> row_of(const std::vector<double>& rows, Index row, Index width) {
-  return std::span(rows).subspan(row * width, width);
-}
-
 }  // namespace
 
 std::vector<std::string> AttendOnly::tuning() const {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -57,5 +58,10 @@ struct Response {
   std::vector<std::vector<Index>> held;  ///< [batch·Hkv]: the positions, in any order
   Int4Rows k, v;
 };
+
+/// Of any tensor above. Empty if the tensor is, as those of Int4Rows are without int4.
+inline std::span<const double> row_of(const std::vector<double>& rows, Index row, Index width) {
+  return rows.empty() ? std::span<const double>() : std::span(rows).subspan(row * width, width);
+}
 
 }  // namespace scissorhands

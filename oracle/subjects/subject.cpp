@@ -100,20 +100,22 @@ Subject Subject::another() const {
   Subject twin(command_, timeout_);
   twin.info_ = info_;
   twin.declared_profile_ = declared_profile_;
-  twin.assumed_profile_ = assumed_profile_;
   return twin;
 }
 
 std::string Subject::identity() const {
   if (command_.empty()) return info_.sources;
   return read_bytes(command_.end()[-2]) + command_.back() + info_.sources +
-         assumed_profile_.value_or("");
+         assumed_profile().value_or("");
 }
 
-void Subject::assume_profile(std::optional<std::string> profile) {
-  assumed_profile_ = std::move(profile);
-  info_.profile_is_assumed = assumed_profile_.has_value();
-  info_.profile = assumed_profile_.value_or(declared_profile_);
+void Subject::assume_profile(const std::optional<std::string>& profile) {
+  info_.profile_is_assumed = profile.has_value();
+  info_.profile = profile.value_or(declared_profile_);
+}
+
+std::optional<std::string> Subject::assumed_profile() const {
+  return info_.profile_is_assumed ? std::optional(info_.profile) : std::nullopt;
 }
 
 Message Subject::ask(const Message& request, Asking kind) {
@@ -156,7 +158,8 @@ std::string Subject::create(const CacheSetup& setup) {
   Message request = describe(setup_);
   request.set("verb", "create");
   const Message answer = ask(request, Asking::kSetUp);
-  return assumed_profile_ ? *assumed_profile_ : narrowed_profile(info_.profile, answer["profile"]);
+  return info_.profile_is_assumed ? info_.profile
+                                  : narrowed_profile(info_.profile, answer["profile"]);
 }
 
 Response Subject::feed(const Feed& feed) {

@@ -31,8 +31,8 @@ class Subject {
   /// Whatever changes when it is rebuilt or edited.
   std::string identity() const;
   /// Has it judged by `profile`, in place of all that it declares; or by its own again.
-  void assume_profile(std::optional<std::string> profile);
-  const std::optional<std::string>& assumed_profile() const { return assumed_profile_; }
+  void assume_profile(const std::optional<std::string>& profile);
+  std::optional<std::string> assumed_profile() const;
   Seconds timeout() const { return timeout_; }
   void set_timeout(Seconds timeout) { timeout_ = timeout; }
   /// Of the calls that were answered.
@@ -71,7 +71,6 @@ class Subject {
   std::unique_ptr<Worker> worker_;
   bool worker_is_sound_ = false;
   std::string declared_profile_;
-  std::optional<std::string> assumed_profile_;
   std::unique_ptr<AttendedCache> attended_;
   CacheSetup setup_;
   std::vector<Index> steps_;  // of each sequence
