@@ -1,5 +1,3 @@
-#include <unistd.h>
-
 #include "oracle/cases/looser_profile.hpp"
 #include "oracle/cli/common.hpp"
 #include "oracle/cli/long_run.hpp"
@@ -18,11 +16,10 @@ Exit run(Invocation& call) {
   Subject subject = open_subject(call);
   Fingerprint fingerprint;
   fingerprint.add(subject.identity()).add(call.text("tier"));
-  // What Python code will load or call cannot be known, so such a run resumes only on request.
-  if (!subject.info().sources.empty() && !call.has("results") && !call.has("shard")) {
-    fingerprint.add(Index{::getpid()});
-  }
-  LongRun run(call, "check", fingerprint, request.cases, record_of(subject.info()));
+  // What Python code will load or call cannot be known, so no fingerprint covers it.
+  const auto resume =
+      subject.info().sources.empty() ? LongRun::Resume::kAlways : LongRun::Resume::kOnRequest;
+  LongRun run(call, "check", fingerprint, request.cases, record_of(subject.info()), resume);
   // A failure is run again, to shrink it, and because it may have been a --timeout.
   request.recall = [&](Index index) -> std::optional<Outcome> {
     if (!run.shard().owns(index)) return Outcome{.verdict = Verdict::kNotRun};

@@ -29,10 +29,11 @@ Options long_run_options() {
 }
 
 LongRun::LongRun(Invocation& call, const std::string& command, Fingerprint fingerprint, Index units,
-                 const Json& plan)
+                 const Json& plan, Resume resume)
     : call_(call),
       shard_(call.has("shard") ? Shard::parse(call.text("shard")) : Shard{}),
       kept_(call.has("shard") || call.has("results")) {
+  if (resume == Resume::kOnRequest && !kept_) return;
   fingerprint.add(command)
       .add(version())
       .add(units)

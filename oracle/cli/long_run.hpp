@@ -15,9 +15,12 @@ Options long_run_options();
 /// --out and lasts only until the run has finished.
 class LongRun {
  public:
+  /// On request, it keeps nothing without --shard or --results.
+  enum class Resume { kAlways, kOnRequest };
+
   /// `fingerprint` has all that decides the numbers, beside `plan`.
   LongRun(Invocation& call, const std::string& command, Fingerprint fingerprint, Index units,
-          const Json& plan);
+          const Json& plan, Resume resume = Resume::kAlways);
 
   const Shard& shard() const { return shard_; }
   /// With --shard or --results.

@@ -76,6 +76,12 @@ def test_a_python_subject_is_judged_on_a_model(example):
     assert finished.returncode == 0 and finished.stdout.startswith("pass: decode")
 
 
+def test_a_run_that_was_killed_leaves_nothing_to_resume(example):
+    kill = "__import__('os').kill(__import__('os').getppid(), 9)"
+    assert command("check", "--subject", at_three_tokens(example, kill)).returncode == -9
+    assert not list(Path().rglob("*.jsonl"))
+
+
 def test_a_run_does_not_resume_after_an_import_has_changed(example):
     subject = example("numpy_attention.py", {"Floats = ": "import helper\nFloats = "})
     arguments = ("check", "--subject", subject, "--cases", "3", "--results", "kept.jsonl")
