@@ -52,7 +52,7 @@ std::vector<po::option> parse(const Command& command, const std::vector<std::str
                       po::command_line_style::long_allow_next;
     return po::command_line_parser(arguments).options(description).style(style).run().options;
   } catch (const po::error& error) {
-    throw InputError("{}; see 'scissorhands {} --help'", error.what(), command.name);
+    throw InputError("{}; see '{} {} --help'", error.what(), typed_name(), command.name);
   }
 }
 
@@ -82,7 +82,7 @@ Invocation::Invocation(const Command& command, const std::vector<std::string>& a
       operands_.push_back(value);
       values_[kOperand] += (operands_.size() > 1 ? " " : "") + value;
     } else {
-      throw InputError("{} was not expected; see 'scissorhands {} --help'", quote(value),
+      throw InputError("{} was not expected; see '{} {} --help'", quote(value), typed_name(),
                        command.name);
     }
   }

@@ -68,7 +68,7 @@ Exit dispatch(const std::vector<std::string>& arguments) {
   }
   const auto command = std::ranges::find(commands, first, &Command::name);
   if (command == commands.end())
-    throw InputError("{} is not a command; see 'scissorhands --help'", quote(first));
+    throw InputError("{} is not a command; see '{} --help'", quote(first), typed_name());
   return run(*command, {arguments.begin() + 1, arguments.end()});
 }
 

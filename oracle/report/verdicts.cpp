@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "oracle/host/installation.hpp"
+
 namespace scissorhands {
 namespace {
 
@@ -115,8 +117,8 @@ std::string replay_command(const Path& file, const SubjectInfo& subject,
     return fmt::format("scissorhands.replay(subject, {}{})", Json(file.string()).text(),
                        assumed ? ", profile=" + Json(subject.profile).text() : "");
   }
-  return fmt::format("scissorhands replay {} --subject {}{}", shell_word(file.string()),
-                     shell_word(subject_argument),
+  return fmt::format("{} replay {} --subject {}{}", shell_word(typed_name()),
+                     shell_word(file.string()), shell_word(subject_argument),
                      assumed ? " --profile " + shell_word(subject.profile) : "");
 }
 

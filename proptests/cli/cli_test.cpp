@@ -106,6 +106,15 @@ TEST_F(Cli, AFailureIsSavedAndReplayed) {
       1);
 }
 
+TEST_F(Cli, TheReplayLineRunsAsItIsPrinted) {
+  ASSERT_EQ(run({"check", "--subject", toy_subject("values-unmoved"), "--out", folder}), 1);
+  const std::string line(trim(split(out, "\n").back()));
+  ASSERT_TRUE(line.starts_with("replay ")) << out;
+  const Finished again = run_program({"/bin/sh", "-c", line.substr(line.find(' '))});
+  EXPECT_EQ(again.code, 1) << again.err;
+  EXPECT_TRUE(again.out.starts_with("fail: values-unmoved")) << again.out;
+}
+
 TEST_F(Cli, JudgeExitsByItsVerdict) {
   const Path traces = source_path("data/golden/traces");
   expect_keys(run_json({"judge", traces / "correct-keeps-other-tokens.safetensors"}),

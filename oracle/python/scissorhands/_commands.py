@@ -60,11 +60,16 @@ def _flags(**options: Any) -> list[str]:
 def _run(arguments: Sequence[str], subject: Callable[..., Any] | None = None) -> Result:
     ours, theirs = socket.socketpair()
     with ours, theirs, tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
-        command = [str(program()), *arguments, "--json"]
+        command = ["scissorhands", *arguments, "--json"]
         if subject is not None:
             command += _flags(subject=f"fd:{theirs.fileno()}", timeout=NEVER)
         with subprocess.Popen(
-            command, stdout=out, stderr=err, pass_fds=[theirs.fileno()], env=environment()
+            command,
+            executable=program(),
+            stdout=out,
+            stderr=err,
+            pass_fds=[theirs.fileno()],
+            env=environment(),
         ) as process:
             try:
                 theirs.close()
