@@ -1,8 +1,8 @@
 #include "oracle/cases/generators.hpp"
 
 #include <algorithm>
+#include <array>
 #include <bit>
-#include <cmath>
 #include <map>
 
 #include "oracle/cases/draw.hpp"
@@ -15,14 +15,43 @@ using draw::between;
 using draw::chance;
 using draw::one_of;
 
-// One small case in so many is a long one, for a kernel that only attends.
+// One small case in so many is a long one.
 constexpr Index kLongRowsEvery = 250;
 constexpr Index kFirstLongRows = 99;
+
+// The largest that are drawn for a subject that declares no limit.
+constexpr Index kUsualDim = 256;
+constexpr Index kUsualGroup = 16;
 
 /// The size that is nearest above `wanted`, or else the largest.
 Index nearest(const std::vector<Index>& sizes, Index wanted) {
   const auto found = std::ranges::lower_bound(sizes, wanted);
   return found == sizes.end() ? sizes.back() : *found;
+}
+
+/// The sizes that a subject has declared and that a draw from 1 to `usual` could miss: all of a
+/// short list, or else those above that.
+std::vector<Index> easily_missed(std::vector<Index> declared, Index usual) {
+  constexpr Index kShortList = 16;
+  if (std::ssize(declared) > kShortList)
+    std::erase_if(declared, [&](Index size) { return size <= usual; });
+  return declared;
+}
+
+std::vector<Index> named_dims(const Support& support) {
+  return support.limits_head_dim ? easily_missed(support.head_dims, kUsualDim)
+                                 : std::vector<Index>{};
+}
+
+std::vector<Index> named_groups(const Support& support) {
+  constexpr Index kLargestGroup = 256;  // a limit above this stands for none
+  if (kUsualGroup < support.max_group && support.max_group <= kLargestGroup)
+    return {support.max_group};
+  return easily_missed(support.groups, kUsualGroup);
+}
+
+Index sometimes_one_of(const std::vector<Index>& named, Index otherwise) {
+  return !named.empty() && chance(15) ? draw::element(named) : otherwise;
 }
 
 void draw_types(CacheSetup& setup, const Support& support, Index int4_percent) {
@@ -68,7 +97,7 @@ void set_heads(CacheSetup& setup, const Support& support, Index kv_heads, Index 
   group =
       support.groups.empty() ? std::min(group, support.max_group) : nearest(support.groups, group);
   setup.heads = {kv_heads * group, kv_heads, nearest(support.head_dims, dim)};
-  setup.scale = 1 / std::sqrt(static_cast<double>(setup.heads.head_dim));
+  setup.scale = setup.usual_scale();
 }
 
 void set_batch(Plan& plan, const Support& support, Index batch) {
@@ -97,9 +126,14 @@ Plan draw_small(const Support& support) {
 
   // A long case has fewer heads and sequences, so that no case costs much more than the others.
   const bool is_long = budget > 24;
-  const Index dim = chance(70) ? between(1, 32) : chance(60) ? one_of({64, 128}) : between(33, 256);
-  set_heads(setup, support, is_long ? one_of({1, 1, 1, 2}) : one_of({1, 1, 2, 2, 3}),
-            chance(is_long ? 12 : 30) ? one_of({3, 4, 7, 8, between(5, 16)}) : one_of({1, 1, 2, 3}),
+  const Index dim = sometimes_one_of(named_dims(support), chance(70)   ? between(1, 32)
+                                                          : chance(60) ? one_of({64, 128})
+                                                                       : between(33, kUsualDim));
+  const Index group =
+      sometimes_one_of(named_groups(support), chance(is_long ? 12 : 30)
+                                                  ? one_of({3, 4, 7, 8, between(5, kUsualGroup)})
+                                                  : one_of({1, 1, 2, 3}));
+  set_heads(setup, support, is_long ? one_of({1, 1, 1, 2}) : one_of({1, 1, 2, 2, 3}), group,
             is_scripted(plan.inputs) ? std::max(dim, budget + 1) : dim);
   if (chance(20)) setup.scale = draw::element<double>({1, 0.5, 0.3, 0.05});
   set_batch(plan, support, is_long ? one_of({1, 1, 1, 2}) : one_of({1, 1, 2, 2, 3, 4}));
@@ -190,20 +224,30 @@ void make_wide_counters(Plan& plan, const Support& support, bool by_the_paper) {
 void make_widest_heads(Plan& plan, const Support& support) {
   plan.setup.options.budget = 255;
   draw_policy(plan.setup.options, support);
-  set_heads(plan.setup, support, 1, 16, 256);
+  const auto largest = [](const std::vector<Index>& named, Index usual) {
+    return named.empty() ? usual : named.back();
+  };
+  set_heads(plan.setup, support, 1, largest(named_groups(support), kUsualGroup),
+            largest(named_dims(support), kUsualDim));
   set_batch(plan, support, 1);
   set_prompt(plan, plan.setup.options.budget - 1);
 }
 
-/// Kernels that only attend come with pages and splits of hundreds of tokens, and no way to make
-/// them tiny. So these rows cross several, with unequal lengths and more than one head.
-Plan draw_long_rows(const Support& support) {
-  Plan plan;
+/// Many kernels come with pages and splits of hundreds of tokens, and no way to make them tiny. So
+/// these rows cross several, with unequal lengths and more than one head. They are too few to
+/// leave their inputs to chance: the first are the hardest on a merge.
+Plan draw_long_rows(const Support& support, Index turn) {
+  using enum InputKind;
+  constexpr std::array kInputs{kExtremeLogits, kGaussian,    kDistantLogits, kHugeValues,
+                               kRisingLogits,  kZeroQueries, kPeaked,        kSink};
+  Plan plan{.inputs = kInputs[turn % std::ssize(kInputs)]};
   draw_types(plan.setup, support, 0);
-  const Index length = std::max(2 * *support.largest_page, one_of({512, 1024})) + between(3, 40);
+  const Index length =
+      std::max(2 * support.largest_page.value_or(1), one_of({512, 1024})) + between(3, 40);
   plan.setup.options.budget = length;
   draw_policy(plan.setup.options, support);
-  plan.setup.tuning = draw_tuning(support);
+  // For the page size. A whole cache's tuning is there to make its splits tiny.
+  if (support.largest_page) plan.setup.tuning = draw_tuning(support);
   set_heads(plan.setup, support, 2, one_of({1, 2}), 16);
   set_batch(plan, support, 2);
   set_prompt(plan, length - 1);
@@ -228,11 +272,18 @@ Plan draw_large(const Support& support, Index index) {
 
 rc::Gen<Plan> plans(const Support& support, Tier tier, Index index) {
   return rc::gen::exec([&support, tier, index] {
-    // In the large tier they replace the far offsets, which a pool of live pages does not have.
-    const bool long_rows =
-        tier == Tier::kSmall ? index % kLongRowsEvery == kFirstLongRows : index % 5 < 2;
-    if (long_rows && support.largest_page) return draw_long_rows(support);
-    return tier == Tier::kSmall ? draw_small(support) : draw_large(support, index);
+    if (tier == Tier::kSmall) {
+      return index % kLongRowsEvery == kFirstLongRows
+                 ? draw_long_rows(support, index / kLongRowsEvery)
+                 : draw_small(support);
+    }
+    // Long rows replace the far offsets, which a pool of live pages does not have. They take up the
+    // inputs where the small tier's leave off.
+    if (support.largest_page && index % 5 < 2) {
+      const Index first_turn = default_cases(Tier::kSmall) / kLongRowsEvery;
+      return draw_long_rows(support, first_turn + index / 5 * 2 + index % 5);
+    }
+    return draw_large(support, index);
   });
 }
 

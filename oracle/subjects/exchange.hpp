@@ -1,6 +1,7 @@
 // What goes to a subject and what comes back, in the oracle's own types.
 #pragma once
 
+#include <cmath>
 #include <optional>
 #include <span>
 #include <string>
@@ -23,6 +24,8 @@ struct CacheSetup {
   std::vector<std::string> tuning;          ///< "key=value"
 
   Index scale_groups() const { return ceil_div(heads.head_dim, kInt4GroupSize); }
+  /// 1/√D.
+  double usual_scale() const { return 1 / std::sqrt(static_cast<double>(heads.head_dim)); }
 };
 
 /// Throws InputError for a baseline, which only the reference has.

@@ -1,7 +1,5 @@
 #include "oracle/subjects/setup_text.hpp"
 
-#include <cmath>
-
 #include "reference/base/errors.hpp"
 #include "reference/base/parse.hpp"
 
@@ -71,7 +69,7 @@ CacheSetup read_setup(const TensorFile& file) {
   }
   const auto scale = file.metadata.find("scale");
   setup.scale = scale == file.metadata.end()
-                    ? 1 / std::sqrt(static_cast<double>(heads.head_dim))
+                    ? setup.usual_scale()
                     : parse_real(scale->second, file.path.string() + ": scale");
   setup.options = read_options(file, setup.type, q.shape[0]);
   return setup;

@@ -41,6 +41,8 @@ Support read_support(const Message& hello) {
       .counts = from_mask<CountRule>(hello.number("counts"), SH_COUNT_LOW, SH_COUNT_RATE),
       .thresholds = from_mask<ThresholdRule>(hello.number("thresholds"), SH_THRESHOLD_STEP,
                                              SH_THRESHOLD_HELD),
+      .limits_head_dim =
+          limit("max_head_dim", kLargestSize) < kLargestSize || !hello["head_dims"].empty(),
       .sink = hello.number("no_sink") == 0,
       .max_group = limit("max_group", kLargestCount),
       .max_batch = limit("max_batch", kLargestCount),

@@ -14,6 +14,7 @@ struct Support {
   std::vector<Index> head_dims;  ///< ascending
   std::vector<Index>
       groups;  ///< ascending; or, as the one exception, empty for any up to max_group
+  bool limits_head_dim = false;  ///< and `head_dims` does not merely run to the largest there is
   bool sink = true;
   Index max_group = 0;
   Index max_batch = 0;

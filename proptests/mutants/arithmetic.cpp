@@ -122,7 +122,7 @@ Attended SplitSoftmax::operator()(const Problem& problem) const {
     partials.emplace_back(problem).add(problem, first, end, peak);
     logs.push_back(peak + log(partials.back().sum));
   }
-  const float peak = std::ranges::max(logs);
+  const float peak = merges_about_peak ? std::ranges::max(logs) : 0;
   float sum = 0;
   for (const float part : logs) sum += std::exp(part - peak);
   const float whole = peak + std::log(sum);

@@ -21,6 +21,7 @@ Attended online(const Problem& problem, Index tile);
 struct SplitSoftmax {
   Index splits = 4;
   bool skips_empty = true;
+  bool merges_about_peak = true;
   float (*log)(float) = [](float x) { return std::log(x); };
 
   Attended operator()(const Problem& problem) const;

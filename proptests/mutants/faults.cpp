@@ -184,6 +184,13 @@ Faults softmax_faults() {
        }},
       {"empty-split", kind, "merging an empty split gives NaN",
        [](Parts& p) { p.softmax = SplitSoftmax{.skips_empty = false}; }},
+      {"merge-no-maximum", kind, "no maximum subtracted in merging, which starts past 256 tokens",
+       [](Parts& p) {
+         p.softmax = [](const Problem& problem) {
+           const Index splits = ceil_div(std::ssize(problem.logits), 256);
+           return SplitSoftmax{.splits = splits, .merges_about_peak = splits == 1}(problem);
+         };
+       }},
       {"wrong-log-base", kind, "log-sum-exp in the wrong base",
        [](Parts& p) { p.softmax = SplitSoftmax{.log = [](float x) { return std::log2(x); }}; }},
   };
