@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 #include <functional>
 #include <utility>
 
@@ -21,9 +20,10 @@ constexpr Index kLongestShortScript = 24;
 auto complexity(const Plan& plan) {
   const CacheSetup& setup = plan.setup;
   const CacheOptions& options = setup.options;
-  const std::array oddities{options.count != CountRule::kLow,
-                            options.threshold != ThresholdRule::kStep,
-                            options.kv == KvFormat::kInt4, plan.inputs != InputKind::kGaussian};
+  const std::array oddities{
+      options.count != CountRule::kLow,   options.threshold != ThresholdRule::kStep,
+      options.kv == KvFormat::kInt4,      plan.inputs != InputKind::kGaussian,
+      setup.scale != setup.usual_scale(), setup.fill != 0};
   return std::array{plan.tokens(),
                     setup.batch,
                     setup.heads.query_heads,
@@ -148,9 +148,9 @@ class Candidates {
     const Index times = plan_.tokens() <= kLongestShortScript ? 6 : 0;
     const auto reshape = [&](Index kv_heads, Index group, Index dim) {
       offer_reseeded(times, [&](Plan& plan) {
+        const double oddness = plan.setup.scale / plan.setup.usual_scale();
         plan.setup.heads = {kv_heads * group, kv_heads, dim};
-        plan.setup.scale *=
-            std::sqrt(static_cast<double>(heads.head_dim) / static_cast<double>(dim));
+        plan.setup.scale = oddness * plan.setup.usual_scale();
       });
     };
     for (const Index kv_heads : {1, 2}) reshape(kv_heads, heads.group(), heads.head_dim);
@@ -167,6 +167,9 @@ class Candidates {
     offer([](Plan& plan) { plan.setup.options.count = CountRule::kLow; });
     offer([](Plan& plan) { plan.setup.options.threshold = ThresholdRule::kStep; });
     offer([](Plan& plan) { plan.inputs = InputKind::kGaussian; });
+    offer([](Plan& plan) { plan.setup.scale = plan.setup.usual_scale(); });
+    // So that a report blames the poison only if the failure needs it.
+    if (support_.largest_page) offer([](Plan& plan) { plan.setup.fill = 0; });
     for (Index CacheOptions::* option :
          {&CacheOptions::sink, &CacheOptions::recent, &CacheOptions::window, &CacheOptions::drop,
           &CacheOptions::budget}) {

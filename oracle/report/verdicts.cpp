@@ -139,16 +139,32 @@ Table describe_case(const Counterexample& example, const SubjectInfo& subject,
   Table table{
       .rows = {{"case", fmt::format("{}{} in {}: {}", counted(test.tokens(), "token"), shrunk,
                                     counted(setup.batch, "sequence"), describe_calls(test))},
-               {"shape", fmt::format("{}, {}, dimension {}, {}",
+               {"shape", fmt::format("{}, {}, dimension {}, {}, scale {:.3g}{}",
                                      counted(setup.heads.query_heads, "query head"),
                                      counted(setup.heads.kv_heads, "KV head"), setup.heads.head_dim,
-                                     name(setup.type))},
+                                     name(setup.type), setup.scale,
+                                     setup.scale == setup.usual_scale() ? "" : " (not 1/√D)")},
                {"options", fmt::format("{}", fmt::join(settings, " "))},
                {"inputs", test.inputs}}};
   if (example.saved_as) {
     table.rows.push_back({"replay", replay_command(*example.saved_as, subject, subject_argument)});
   }
   return table;
+}
+
+/// For the failures whose cause is easy to mistake.
+std::string_view advice(const Counterexample& example, const SubjectInfo& subject) {
+  if (subject.attend_only && subject.attend_only->poisons && example.test.setup.fill != 0 &&
+      !std::isfinite(example.failure.actual.value_or(0))) {
+    return "\nThe slots that hold no token are poisoned, and 0 × NaN is NaN: mask the loads, and "
+           "not\nonly the weights. A subject whose pool is always finite may opt out of the "
+           "poison.\n";
+  }
+  if (example.failure.kind == Failure::Kind::kError && !subject.support.limits_head_dim) {
+    return "\nIf the kernel is not meant for this shape or type, declare the head dimensions, "
+           "groups\nand types that it takes. No others are then drawn.\n";
+  }
+  return "";
 }
 
 void add_counterexample(Section& section, const std::optional<Counterexample>& example,
@@ -158,13 +174,7 @@ void add_counterexample(Section& section, const std::optional<Counterexample>& e
     section.details =
         fmt::format("{}:\n  {}\n\n{}", place_of(example->failure), example->failure.message,
                     to_text(describe_case(*example, subject, subject_argument)));
-    if (subject.attend_only && subject.attend_only->poisons &&
-        !std::isfinite(example->failure.actual.value_or(0))) {
-      section.details +=
-          "\nThe slots that hold no token are poisoned, and 0 × NaN is NaN: mask the loads, and "
-          "not\nonly the weights. A subject whose pool is always finite may opt out of the "
-          "poison.\n";
-    }
+    section.details += advice(*example, subject);
     JsonMembers members = members_of(example->failure);
     members.insert(members.end(),
                    {{"tokens", example->test.tokens()},
