@@ -1,8 +1,6 @@
 #include "oracle/cli/common.hpp"
-#include "oracle/host/installation.hpp"
 #include "oracle/report/benchmarks.hpp"
 #include "oracle/report/verdicts.hpp"
-#include "reference/checkpoint/hub.hpp"
 
 namespace scissorhands {
 namespace {
@@ -17,14 +15,6 @@ auto read_list(const Invocation& call, const std::string& option, const Parse& p
   return values;
 }
 
-BenchModel find_model(Invocation& call, const std::string& name) {
-  std::error_code missing;
-  for (const Path& file : {Path(name), data_file("shapes") / (name + ".json")}) {
-    if (std::filesystem::is_regular_file(file, missing)) return {name, file};
-  }
-  return {name, open_model(name, call.progress()).require("config.json")};
-}
-
 BenchRequest read_request(Invocation& call, bool on_accelerator) {
   call.default_to("batch", on_accelerator ? "1,16,128" : "1");
   call.default_to("context", on_accelerator ? "2048,8192,32768" : "2048");
@@ -34,9 +24,10 @@ BenchRequest read_request(Invocation& call, bool on_accelerator) {
     return parse_integer(text, what, 1);
   };
   BenchRequest request{
-      .models = read_list(
-          call, "model",
-          [&](const std::string& name, const std::string&) { return find_model(call, name); }),
+      .models = read_list(call, "model",
+                          [&](const std::string& name, const std::string&) {
+                            return BenchModel{name, find_config(call, name)};
+                          }),
       .batches = read_list(call, "batch", count),
       .contexts = read_list(call, "context", count),
       .compressions = read_list(call, "caches",

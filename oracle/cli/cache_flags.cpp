@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "reference/base/errors.hpp"
 #include "reference/cache/policy.hpp"
 
@@ -39,8 +41,8 @@ Options cache_options(const std::optional<std::string>& default_kv,
   return {{"policy", "P", fmt::format("{}", fmt::join(names, ", ")), "scissorhands"},
           {"budget", "B", "tokens that a head may keep, or a share of the sequence" + budget_help,
            default_budget},
-          {"preset", "NAME", "paper, or tuned: the defaults of the next seven for scissorhands",
-           "paper"},
+          {"preset", "NAME",
+           "paper, or tuned: --count high --threshold held --drop 10% --recent 30", "paper"},
           {"window", "W", "steps over which marks are counted (default: 400)"},
           {"recent", "R", "newest tokens that are never dropped (default: 10)"},
           {"drop", "M", "tokens dropped at a time, or a share of the budget (default: half)"},
@@ -53,6 +55,13 @@ Options cache_options(const std::optional<std::string>& default_kv,
            std::string("f64, f32, f16, bf16 or int4") +
                (default_kv ? "" : " (default: f64, or f16 on a device)"),
            default_kv}};
+}
+
+Options subject_cache_options() {
+  Options options = cache_options("f16");
+  std::ranges::find(options, "policy", &Option::name)->help = "scissorhands or full";
+  std::ranges::find(options, "kv", &Option::name)->help = "f32, f16, bf16 or int4";
+  return options;
 }
 
 CacheRequest read_cache(const Invocation& call) {

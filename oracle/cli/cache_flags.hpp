@@ -11,6 +11,8 @@ namespace scissorhands {
 Options cache_options(const std::optional<std::string>& default_kv,
                       const std::optional<std::string>& default_budget = "20%",
                       const std::string& budget_help = "");
+/// The same, without the values that only the reference has.
+Options subject_cache_options();
 
 /// A flag overrides the preset.
 CacheRequest read_cache(const Invocation& call);

@@ -9,6 +9,8 @@ namespace scissorhands {
 
 Option model_option();
 ModelFiles open_model(Invocation& call);
+/// For a config file, a built-in shape, or anything that --model takes.
+Path find_config(Invocation& call, const std::string& name);
 
 /// --text and --raw.
 Options text_options();

@@ -46,7 +46,7 @@ Command compare_command() {
                   {"batch", "N", "windows that a whole model runs side by side (default: 1)"},
                   type_option(),
                   tuning_option()} +
-          cache_options("f16") + Options{out_option("a failing case is saved"), junit_option()},
+          subject_cache_options() + Options{out_option("a failing case is saved"), junit_option()},
       .example = "scissorhands compare --model openai-community/gpt2 --max-tokens 512 --budget 25%",
       .run = run};
 }

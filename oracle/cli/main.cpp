@@ -37,8 +37,9 @@ Exit run(const Command& command, const std::vector<std::string>& arguments) {
   } catch (const NoDevice& absence) {
     const std::string verdict(name(Verdict::kNotRun));
     const std::string option = call.has("device") ? "device" : "subject";
-    const std::string headline =
-        fmt::format("{}; --{} emulated runs the kernels on the CPU", absence.what(), option);
+    std::string headline = absence.what();
+    if (call.text(option) == "cuda")
+      headline += fmt::format("; --{} emulated runs the kernels on the CPU", option);
     if (call.has("json")) call.note(headline);
     return conclude(call,
                     {.verdict = verdict,

@@ -18,10 +18,7 @@ Index read_gibibytes(const Invocation& call, const std::string& option) {
 Exit run(Invocation& call) {
   MemoryRequest request;
   if (call.has("model")) {
-    std::error_code missing;
-    const bool is_config = std::filesystem::is_regular_file(call.text("model"), missing);
-    const ModelConfig config =
-        read_config(is_config ? Path(call.text("model")) : open_model(call).require("config.json"));
+    const ModelConfig config = read_config(find_config(call, call.text("model")));
     call.default_to("layers", std::to_string(config.layers));
     call.default_to("kv-heads", std::to_string(config.heads.kv_heads));
     call.default_to("head-dim", std::to_string(config.heads.head_dim));
@@ -49,16 +46,16 @@ Command memory_command() {
   return {
       .name = "memory",
       .summary = "Work out cache sizes and the largest batch, without loading any weights",
-      .options =
-          Options{{"model", "M", "a checkpoint folder, a Hugging Face name or a config.json"},
-                  {"layers", "N", "in place of the model's"},
-                  {"kv-heads", "N", "in place of the model's"},
-                  {"head-dim", "N", "in place of the model's"},
-                  {"batch", "N", "sequences", "1"},
-                  {"context", "N", "tokens in each (default: the model's context)"},
-                  {"device-memory", "GIB", "of all devices together", "80"},
-                  {"weight-memory", "GIB", "default: the model's parameters at 16 bits"}} +
-          cache_options("f16"),
+      .options = Options{{"model", "M",
+                          "a folder, a Hugging Face name, a config.json, opt-6.7b or llama-3-8b"},
+                         {"layers", "N", "in place of the model's"},
+                         {"kv-heads", "N", "in place of the model's"},
+                         {"head-dim", "N", "in place of the model's"},
+                         {"batch", "N", "sequences", "1"},
+                         {"context", "N", "tokens in each (default: the model's context)"},
+                         {"device-memory", "GIB", "of all devices together", "80"},
+                         {"weight-memory", "GIB", "default: the model's parameters at 16 bits"}} +
+                 cache_options("f16"),
       .example =
           "scissorhands memory --layers 80 --kv-heads 64 --head-dim 128 --batch 128 --context 2048",
       .run = run};
