@@ -1,5 +1,7 @@
 """Kernels that only attend, in each layout."""
 
+import functools
+
 import numpy as np
 import pytest
 
@@ -141,3 +143,90 @@ def test_a_pass_on_few_of_the_cases_gives_a_warning(dense):
     fussy = scissorhands.attention(accepts=lambda config: config.group == 2)(dense)
     with pytest.warns(UserWarning, match=r"only \d+ of 30 cases"):
         scissorhands.assert_passes(fussy, cases=30)
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_a_merge_of_long_splits_that_subtracts_no_maximum_is_caught(dense):
+    @scissorhands.attention(groups=1, head_dims=4)
+    def kernel(q, k, v, lengths, scale):
+        out = dense(q, k, v, lengths, scale)
+        if lengths.max() <= 256:
+            return out
+        sums = np.exp((q[0] * k[0, : lengths[0]]).sum(-1, np.float32) * scale).sum(0)
+        return out * (sums / sums)[:, None]
+
+    assert scissorhands.check(kernel, shrink=False).failure["step"] == 257
+
+
+@pytest.mark.parametrize(
+    ("declared", "axis"),
+    [({"head_dims": np.array([255, 256, 512, 576])}, 2), ({"groups": (1, 16, 32, 128)}, 1)],
+)
+def test_every_size_that_is_listed_is_drawn(declared, axis):
+    seen = set()
+
+    def note(config):
+        seen.add((None, config.group, config.head_dim)[axis])
+        return False
+
+    scissorhands.check(scissorhands.attention(accepts=note, **declared)(lambda *_: None))
+    assert seen == set(*declared.values())
+
+
+def test_the_large_tier_has_the_widest_heads_that_are_declared():
+    shapes = []
+    declare = scissorhands.attention(
+        head_dims=(8, 300, 320),
+        groups=(1, 17, 20),
+        accepts=lambda c: shapes.append((c.group, c.head_dim)),
+    )
+    scissorhands.check(declare(lambda *_: None), tier="large")
+    assert (20, 320) in shapes
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_the_poison_is_not_blamed_for_an_overflow(dense):
+    @scissorhands.attention(groups=1)
+    def kernel(q, k, v, lengths, scale):
+        weight = np.exp((q * k[:, 0]).sum(-1, np.float32, keepdims=True) * scale)
+        return dense(q, k, v, lengths, scale) * (weight / weight)
+
+    result = scissorhands.check(kernel)
+    assert "nan" in result.failure["message"] and "0 × NaN" not in result.report
+
+
+def test_a_report_says_when_it_is_the_scale_that_is_unusual(dense):
+    ignores_it = scissorhands.attention()(
+        lambda q, k, v, n, _: dense(q, k, v, n, q.shape[2] ** -0.5)
+    )
+    assert "(not 1/√D)" in scissorhands.check(ignores_it).report
+    unrelated = scissorhands.attention()(lambda q, *_: np.zeros_like(q))
+    assert "scale 1\n" in scissorhands.check(unrelated).report
+
+
+def test_a_narrower_result_is_named_as_such(dense):
+    kernel = scissorhands.attention(types="f32")(lambda *x: dense(*x).astype(np.float16))
+    result = scissorhands.check(kernel)
+    assert "the result is float16" in result.failure["message"]
+    assert "declare the head dimensions" in result.report
+
+
+def test_an_adapter_may_wrap_a_kernel_with_other_parameters(dense):
+    @functools.wraps(lambda only: None)
+    def adapter(q, k, v, lengths, scale):
+        return dense(q, k, v, lengths, scale)
+
+    scissorhands.assert_passes(scissorhands.attention()(adapter), cases=3)
+
+
+def test_a_case_replays_with_a_tuning_value_that_has_no_stable_text(dense):
+    def declare():
+        finishes = (lambda out: out, lambda out: out + 1)
+        return scissorhands.attention(tuning={"finish": finishes})(
+            lambda *x, finish: finish(dense(*x))
+        )
+
+    first, second = declare(), declare()
+    result = scissorhands.check(first)
+    assert "finish=#1" in result.report
+    assert scissorhands.replay(second, result.case).verdict == "fail"

@@ -11,6 +11,11 @@ def test_the_example_passes(example):
     assert result.data["evictions"] > 100 and not result.data["attends_only"]
 
 
+def test_positions_may_be_a_set(example):
+    file = example("numpy_cache.py", {"[head.positions for": "[set(head.positions) for"})
+    scissorhands.assert_passes(file, cases=5)
+
+
 @pytest.mark.parametrize(
     ("old", "new", "kind"),
     [
@@ -18,6 +23,7 @@ def test_the_example_passes(example):
         ("> config.budget", "> config.budget + 1", "held"),
         ("* config.scale", "* 1", "output"),
         ("[head.positions for", "[np.arange(1000) for", "error"),
+        ("[head.positions for", "[0 for", "error"),
     ],
 )
 def test_a_planted_bug_fails_with_a_small_case(example, old, new, kind):

@@ -35,6 +35,11 @@ def test_the_triton_kernel_fails_if_it_takes_one_token_too_many(example):
     assert result.failure["tokens"] <= 8 < result.failure["original_tokens"]
 
 
+def test_a_device_that_is_not_there_gives_no_verdict():
+    result = scissorhands.check(scissorhands.attention(arrays="torch", device="mps")(print))
+    assert result.verdict == "not run" and "emulated" not in result.report
+
+
 def test_bf16_tensors_go_into_the_reference_and_into_a_trace():
     q, k, v = torch.randn(3, 20, 2, 8, generator=torch.manual_seed(0)).bfloat16().requires_grad_()
     cache = scissorhands.Reference(query_heads=2, head_dim=8, policy="full")

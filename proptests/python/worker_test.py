@@ -30,7 +30,7 @@ def command(*arguments):
         ("return None", "error", "and is a NoneType"),
         ("return q[0]", "error", "and has the shape"),
         ("v[row, n] = 0", "memory", "the input 'v'"),
-        ("raise scissorhands.Unsupported('too hard')", "error", "too hard"),
+        ("raise scissorhands.Unsupported('too hard')", "error", "too hard; a step cannot be"),
     ],
 )
 def test_a_fault_in_a_step_is_a_shrunk_failure(example, statement, kind, words):
@@ -112,6 +112,12 @@ def test_a_file_without_a_usable_subject_is_bad_input(text, name, words):
     with pytest.raises(ValueError) as refusal:
         scissorhands.check(f"kernel.py{name}")
     assert words in str(refusal.value)
+
+
+def test_a_file_in_utf_16_is_named_as_such():
+    Path("kernel.py").write_text("import scissorhands", encoding="utf-16")
+    with pytest.raises(ValueError, match="save it as UTF-8"):
+        scissorhands.check("kernel.py")
 
 
 def test_wrong_arguments_are_refused(dense):

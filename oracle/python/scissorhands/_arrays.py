@@ -60,9 +60,14 @@ class TorchArrays:
         self.torch = torch = importlib.import_module("torch")
         self.device = torch.device(device)
         self.device_name = "CPU" if self.device.type == "cpu" else str(self.device)
+        if self.device.type == "cuda" and not torch.cuda.is_available():
+            raise NoDevice("PyTorch sees no CUDA device")
+        try:
+            torch.empty(1, device=self.device)
+        except (AssertionError, ImportError, RuntimeError) as error:  # each back end has its own
+            cause = str(error).partition("\n")[0].partition(". ")[0]
+            raise NoDevice(f"PyTorch cannot use the device {device}: {cause}") from None
         if self.device.type == "cuda":
-            if not torch.cuda.is_available():
-                raise NoDevice("PyTorch sees no CUDA device")
             self.device_name = torch.cuda.get_device_name(self.device)
 
     def is_sound(self) -> bool:

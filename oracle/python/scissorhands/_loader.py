@@ -1,5 +1,6 @@
 """A worker process: finds the subject in a file, and serves it."""
 
+import codecs
 import ctypes
 import hashlib
 import importlib.util
@@ -40,6 +41,8 @@ def import_file(file: Path) -> ModuleType:
 
 
 def load(file: Path, name: str) -> tuple[Any, Declaration]:
+    if file.read_bytes().startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        raise NoSubject("it is in UTF-16, which Python does not read; save it as UTF-8")
     found = {
         key: (value, declared)
         for key, value in vars(import_file(file)).items()

@@ -4,14 +4,22 @@ import inspect
 import socket
 import sys
 import traceback
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from pathlib import Path
 from typing import Any, get_args
 
 import numpy as np
 
 from scissorhands import _protocol
-from scissorhands._arrays import NoDevice, NumpyArrays, TorchArrays, to_bytes, to_numpy
+from scissorhands._arrays import (
+    DTYPES,
+    NoDevice,
+    NumpyArrays,
+    TorchArrays,
+    dtype_name,
+    to_bytes,
+    to_numpy,
+)
 from scissorhands._protocol import Reply, Request, reply
 from scissorhands._subjects import Config, Count, Declaration, FloatType, Threshold, Unsupported
 
@@ -26,6 +34,7 @@ PARAMETERS = {
     "indexed": ("q", "k", "v", "indptr", "indices", "last_page_len", "scale"),
 }
 NO_FILL = b"-1"
+DECLINE_EARLIER = "a step cannot be declined, but a case can, by the decorator's `accepts`"
 
 
 class WrongForm(Exception):
@@ -69,9 +78,35 @@ def _result(what: str, array: Any, kind: str, shape: tuple[int, ...]) -> bytes:
     return to_bytes(array, kind)
 
 
-def _require_parameters(function: Any, names: Sequence[str], tuning: dict[str, Any]) -> None:
+def _output(what: str, array: Any, kind: str, shape: tuple[int, ...]) -> bytes:
+    """A narrower type than q's would otherwise be reported as a rounding fault."""
+    data = _result(what, array, kind, shape)
+    if (found := dtype_name(array)) not in (DTYPES[kind], "float32", "float64", "float128"):
+        raise WrongForm(f"{what} is {found}, and must have the type of q, {kind}, or a wider one")
+    return data
+
+
+def _positions(head: Any) -> Any:
+    positions = to_numpy(list(head) if isinstance(head, Set | Iterator) else head)
+    if positions.ndim != 1:
+        raise WrongForm(f"held must give a list of positions for each KV head, not {head!r}")
+    return positions
+
+
+def _labels(values: Sequence[Any]) -> list[str]:
+    """Names that another process gives the same values too: their text, or else their places."""
+    texts = [str(value) for value in values]
+    stable = all(text.isprintable() and " at 0x" not in text for text in texts)
+    return (
+        texts if stable and len(set(texts)) == len(texts) else [f"#{i}" for i in range(len(texts))]
+    )
+
+
+def _require_parameters(marked: Any, names: Sequence[str], tuning: dict[str, Any]) -> None:
     try:
-        inspect.signature(function).bind(*names, **tuning)
+        # Only the mark is looked through: the user's own wrapper may be an adapter.
+        signature = inspect.signature(getattr(marked, "__wrapped__", marked), follow_wrapped=False)
+        signature.bind(*names, **tuning)
     except TypeError as error:
         wanted = ", ".join([*names, *(f"{key}=" for key in tuning)])
         raise WrongForm(f"its layout calls for f({wanted}): {error}") from None
@@ -88,9 +123,9 @@ class Server:
         self.declared = declared
         self.arrays = TorchArrays(declared.device) if declared.arrays == "torch" else NumpyArrays()
         self.choices = {
-            f"{key}={value}": (key, value)
+            f"{key}={label}": (key, value)
             for key, values in declared.tuning.items()
-            for value in values
+            for label, value in zip(_labels(values), values, strict=True)
         }
         self.usual_tuning = {key: values[0] for key, values in declared.tuning.items()}
         if declared.layout:
@@ -140,7 +175,8 @@ class Server:
                     return reply("stray write", f"a write to the input '{name}'")
             return reply("ok") | fields
         except Unsupported as refusal:
-            return reply("unsupported", str(refusal))
+            too_late = "" if request["verb"] == b"create" else f"; {DECLINE_EARLIER}"
+            return reply("unsupported", f"{refusal}{too_late}")
         except WrongForm as error:
             return reply("failed", str(error))
         except Exception as error:
@@ -195,7 +231,7 @@ class Server:
         for name in ("indptr", "indices", "last_page_len") if indexed else ("lengths",):
             arguments.append(self.take(request, name, "i32"))
         out = self.subject(*arguments, config.scale, **config.tuning)
-        return {"out": _result("the result", out, config.type, shape)}
+        return {"out": _output("the result", out, config.type, shape)}
 
     def feed(self, request: Request) -> dict[str, bytes]:
         config = self.config
@@ -207,7 +243,7 @@ class Server:
             q = self.take(request, "q", config.type, *shape)
             k, v = (self.take(request, x, config.type, rows, -1, config.head_dim) for x in "kv")
             out = self.cache.feed(tokens, q, k, v)
-            fields["out"] = _result("feed's result", out, config.type, shape)
+            fields["out"] = _output("feed's result", out, config.type, shape)
             if config.kv == "int4":
                 fields |= self.codes(rows)
         return fields | self.held(int(request["held_stride"]))
@@ -220,7 +256,7 @@ class Server:
             heads = list(self.cache.held(sequence))
             if len(heads) != config.kv_heads:
                 raise WrongForm(f"held gave {len(heads)} lists for {config.kv_heads} KV heads")
-            for head, positions in enumerate(map(to_numpy, heads)):
+            for head, positions in enumerate(map(_positions, heads)):
                 if len(positions) > stride:
                     raise WrongForm(
                         f"held gave {len(positions)} positions; at most {stride - 1} can be"

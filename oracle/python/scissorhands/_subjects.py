@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
+from numbers import Integral
 from typing import Any, Literal, Protocol, TypeVar, get_args
 
 FloatType = Literal["f32", "f16", "bf16"]
@@ -120,9 +121,9 @@ def _chosen(what: str, values: Any, choices: Any) -> tuple[Any, ...]:
 
 def _sizes(what: str, values: Iterable[int] | int | None) -> tuple[int, ...]:
     sizes: tuple[int, ...] = () if values is None else _several(what, values)
-    if not all(isinstance(size, int) and size > 0 for size in sizes):
+    if not all(isinstance(size, Integral) and size > 0 for size in sizes):
         raise ValueError(f"{what}: takes positive integers, not {values!r}")
-    return sizes
+    return tuple(map(int, sizes))
 
 
 def _declare(wrapped: Any, given: dict[str, Any]) -> Any:
