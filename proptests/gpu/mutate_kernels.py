@@ -1,7 +1,7 @@
 """Mutation testing of the real kernels: does the oracle notice one small change at a time?
 
 It works on a copy of the sources, rebuilds the emulated subject for each change, and tries the
-checks from the cheapest on until one fails. It needs a build of the checkout with the preset ci.
+checks from the cheapest on until one fails. It needs a build of the checkout with sanitizers.
 Prints a line of JSON for each change, and exits with 1 if one survives that harmless.json does
 not explain.
 """
