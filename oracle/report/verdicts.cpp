@@ -237,13 +237,13 @@ Section present(const CheckResult& result, std::string_view subject_argument) {
       "the subject's profile, the arithmetic that it declares. Every eviction must be one that "
       "correct arithmetic could make; it is undetermined if rounding allows more than one.",
       result.verdict);
-  section.headline =
-      result.verdict == Verdict::kPass
-          ? fmt::format("{} agreed with the oracle on {}", result.subject.name,
-                        counted(result.cases, "case"))
-      : result.verdict == Verdict::kFail
-          ? fmt::format("{} failed case {}", result.subject.name, with_commas(result.cases))
-          : "no case could be judged";
+  section.headline = result.verdict == Verdict::kPass
+                         ? fmt::format("{} agreed with the oracle on {}", result.subject.name,
+                                       counted(result.cases, "case"))
+                     : result.verdict == Verdict::kFail
+                         ? fmt::format("{} failed case {}", result.subject.name,
+                                       with_commas(result.cases + result.unsupported))
+                         : "no case could be judged";
   add_subject(section, result.subject);
   if (result.unsupported > 0) {
     section.tables.front().rows.push_back(

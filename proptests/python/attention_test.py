@@ -147,7 +147,7 @@ def test_a_pass_on_few_of_the_cases_gives_a_warning(dense):
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 def test_a_merge_of_long_splits_that_subtracts_no_maximum_is_caught(dense):
-    @scissorhands.attention(groups=1, head_dims=4)
+    @scissorhands.attention(groups=1, head_dims=4, accepts=lambda config: config.budget > 256)
     def kernel(q, k, v, lengths, scale):
         out = dense(q, k, v, lengths, scale)
         if lengths.max() <= 256:
@@ -155,7 +155,8 @@ def test_a_merge_of_long_splits_that_subtracts_no_maximum_is_caught(dense):
         sums = np.exp((q[0] * k[0, : lengths[0]]).sum(-1, np.float32) * scale).sum(0)
         return out * (sums / sums)[:, None]
 
-    assert scissorhands.check(kernel, shrink=False).failure["step"] == 257
+    result = scissorhands.check(kernel, shrink=False)
+    assert result.failure["step"] == 257 and "failed case 100\n" in result.report
 
 
 @pytest.mark.parametrize(
@@ -169,7 +170,7 @@ def test_every_size_that_is_listed_is_drawn(declared, axis):
         seen.add((None, config.group, config.head_dim)[axis])
         return False
 
-    scissorhands.check(scissorhands.attention(accepts=note, **declared)(lambda *_: None))
+    scissorhands.check(scissorhands.attention(accepts=note, **declared)(lambda *_: None), cases=200)
     assert seen == set(*declared.values())
 
 
