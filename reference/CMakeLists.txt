@@ -30,8 +30,8 @@ scissorhands_library(text
 
 # The list in policy.cpp names the policies' files too.
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS cache/policy.cpp)
-file(STRINGS cache/policy.cpp policies REGEX "^ +SH_POLICY\\(")
-list(TRANSFORM policies REPLACE "^ +SH_POLICY\\((.*)\\),$" "cache/\\1.cpp")
+file(STRINGS cache/policy.cpp policies REGEX "^[ \t]*SH_POLICY\\(")
+list(TRANSFORM policies REPLACE "^[ \t]*SH_POLICY\\(([A-Za-z0-9_]+)\\).*" "cache/\\1.cpp")
 scissorhands_library(cache
   SOURCES cache/footprint.cpp cache/head_cache.cpp cache/options.cpp cache/policy.cpp
           cache/storage.cpp ${policies}
