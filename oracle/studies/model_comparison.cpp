@@ -139,7 +139,9 @@ Comparison compare_model(Subject& subject, const ModelFiles& files, const Checkp
   const auto report = [&] { progress("comparing", result.steps, total_tokens(windows)); };
   try {
     report();
-    ModelSubject decoder(subject, files, config, request.type, true);
+    // NaN shows through a weight of zero, and a huge number through a maximum.
+    const std::uint8_t fill = request.seed % 2 == 0 ? 0xFF : 0x7F;
+    ModelSubject decoder(subject, files, config, request.type, true, fill);
     result.subject.checks_memory = decoder.checks_memory();
     Comparer comparer(decoder, model, request, result, report);
     run_windows(decoder, windows, {request.cache, request.batch, request.tuning}, comparer);

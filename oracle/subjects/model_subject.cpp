@@ -34,8 +34,8 @@ Int4Rows part_of(const Int4Rows& all, Index rows, Index first, Index count) {
 }  // namespace
 
 ModelSubject::ModelSubject(Subject& subject, const ModelFiles& files, const ModelConfig& config,
-                           FloatType type, bool judged)
-    : subject_(subject), config_(config), type_(type), judged_(judged) {
+                           FloatType type, bool judged, std::uint8_t fill)
+    : subject_(subject), config_(config), type_(type), judged_(judged), fill_(fill) {
   if (!subject.info().has_model) {
     throw Unsupported("the subject has no table 'model', so it can run attention only");
   }
@@ -44,7 +44,7 @@ ModelSubject::ModelSubject(Subject& subject, const ModelFiles& files, const Mode
       {"verb", "model load"},
       {"folder", std::filesystem::absolute(files.require("config.json")).parent_path()}};
   request.set("type", static_cast<Index>(type));
-  request.set("fill", judged ? 0xFF : Index{SH_NO_FILL});
+  request.set("fill", judged ? Index{fill} : Index{SH_NO_FILL});
   request.set("guard_bytes", judged ? kGuardBytes : 0);
   const Message answer = subject.ask(request, Subject::Asking::kLongJob);
   checks_memory_ = answer.number("checks_memory") != 0;
@@ -65,7 +65,7 @@ std::string ModelSubject::start(ModelRun run) {
   for (Index layer = 0; layer < std::ssize(run_.layers); ++layer) {
     CacheSetup& setup = run_.layers[layer];
     subject_.require_support(setup);
-    if (!judged_) setup.fill.reset();
+    setup.fill = judged_ ? std::optional(fill_) : std::nullopt;
     request.set(fmt::format("layer {}", layer), describe(setup).encode());
   }
   const Message answer = subject_.ask(request, Subject::Asking::kLongJob);

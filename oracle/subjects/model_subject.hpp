@@ -40,9 +40,9 @@ struct SequenceResponse {
 class ModelSubject {
  public:
   /// Has the subject load the model, whose files must all have been fetched. A judged subject has
-  /// its memory poisoned and guarded, and shows its taps.
+  /// its memory filled with `fill` and guarded, and shows its taps.
   ModelSubject(Subject& subject, const ModelFiles& files, const ModelConfig& config, FloatType type,
-               bool judged);
+               bool judged, std::uint8_t fill = 0xFF);
 
   /// Begins with empty caches. Returns the attention's profile.
   std::string start(ModelRun run);
@@ -67,6 +67,7 @@ class ModelSubject {
   ModelConfig config_;
   FloatType type_;
   bool judged_;
+  std::uint8_t fill_;
   bool checks_memory_ = false;
   ModelArithmetic arithmetic_;
   std::map<TapName, Index> taps_;
