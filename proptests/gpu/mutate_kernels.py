@@ -147,6 +147,7 @@ def checks(file: str, short: bool) -> Iterator[tuple[str, list[str]]]:
         model = ["compare", "--scope", "model", "--context", "40", "--budget", "12", "--batch", "2"]
         demo = ["--model", str(ROOT / "data/demo-model"), "--max-tokens", "60" if short else "400"]
         yield "compare", model + demo
+        yield "compare", [*model, *demo, "--kv", "bf16", "--seed", "1"]
         ids = ROOT / "build/mutation-tokens.txt"
         ids.write_text(" ".join(str(i * i % 61) for i in range(60)))
         for family in ("gpt2", "opt-post-norm", "llama-linear"):

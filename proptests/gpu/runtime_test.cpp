@@ -1,5 +1,7 @@
-// What no verdict covers: products, graphs, the counting of bytes, and overflowing logits.
+// What no verdict covers: products, graphs, the counting of bytes, and odd logits.
 #include <cblas.h>
+
+#include <numeric>
 
 #include "gpu/kernels/elements.cuh"
 #include "gpu/kernels/stages.hpp"
@@ -38,19 +40,35 @@ TEST(Gemm, IsTheCallThatBlasMakesWithPaddedLeadingDimensions) {
   }
 }
 
-TEST(Sample, ChoosesNothingFromLogitsThatAreNotFinite) {
+/// The token that each of `rows` sequences takes from its row of `logits`.
+std::vector<int> sample(const std::vector<float>& logits, int rows, Draw draw) {
   Arena memory({});
-  const SampleStage stage{3,
-                          2,
-                          memory.allocate<float>("logits", {6}),
-                          memory.allocate<std::int32_t>("rows", {4}),
-                          memory.allocate<Draw>("draws", {3}),
-                          memory.allocate<std::int32_t>("out", {3})};
-  upload(stage.logits, {1, INFINITY, NAN, NAN, -INFINITY, 2});
-  upload(stage.first_rows, {0, 1, 2, 3});
-  upload(stage.draws, std::vector<Draw>(3, {0, 1, 0}));
+  const SampleStage stage{rows,
+                          static_cast<int>(logits.size()) / rows,
+                          memory.allocate<float>("logits", {std::ssize(logits)}),
+                          memory.allocate<std::int32_t>("rows", {rows + 1}),
+                          memory.allocate<Draw>("draws", {rows}),
+                          memory.allocate<std::int32_t>("out", {rows})};
+  std::vector<std::int32_t> first_rows(rows + 1);
+  std::iota(first_rows.begin(), first_rows.end(), 0);
+  upload(stage.logits, logits);
+  upload(stage.first_rows, first_rows);
+  upload(stage.draws, std::vector<Draw>(rows, draw));
   launch_sample(stage);
-  EXPECT_EQ(download(stage.out, 3), (std::vector{-1, -1, 1}));
+  return download(stage.out, rows);
+}
+
+TEST(Sample, ChoosesNothingFromLogitsThatAreNotFinite) {
+  EXPECT_EQ(sample({1, INFINITY, NAN, NAN, -INFINITY, 2}, 3, {0, 1, 0}), (std::vector{-1, -1, 1}));
+}
+
+TEST(Sample, DoesNotLookIntoTheNextRow) {
+  EXPECT_EQ(sample({1, 2, 9, 3}, 2, {0, 1, 0}), (std::vector{1, 0}));
+}
+
+TEST(Sample, TakesLogitsOfZeroAsEqualWhateverTheirSigns) {
+  const Draw from_the_first_alone{.temperature = 1, .top_p = 0.25F, .uniform = 0.5F};
+  EXPECT_EQ(sample({-0.0F, 0.0F, 0.0F, -0.0F}, 2, from_the_first_alone), (std::vector{0, 0}));
 }
 
 struct Addition {
