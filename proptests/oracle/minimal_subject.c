@@ -28,7 +28,7 @@ static Token* tokens_of(const sh_cache* cache, int64_t head) {
 }
 
 static sh_status create(const sh_cache_config* config, sh_cache** cache, sh_error* error) {
-  if (declines || config->budget > 256) {
+  if (declines || config->budget > kMostSteps / 2) {
     snprintf(error->message, sizeof error->message, "not this one");
     return SH_UNSUPPORTED;
   }
