@@ -58,9 +58,9 @@ CacheSetup read_setup(const HeadShape& heads, std::optional<double> scale,
     if (!settings.contains("budget")) throw InputError("budget: is missing; give it in tokens");
     parse_integer(settings.at("budget"), "budget", 1);
   }
-  return {.heads = heads,
-          .scale = scale.value_or(1 / std::sqrt(static_cast<double>(heads.head_dim))),
-          .options = request.resolve(kLargestCount, 1).front()};
+  CacheSetup setup{.heads = heads, .options = request.resolve(kLargestCount, 1).front()};
+  setup.scale = scale.value_or(setup.usual_scale());
+  return setup;
 }
 
 using TensorParts = std::tuple<std::string, std::string, Shape, nb::bytes>;
