@@ -40,9 +40,11 @@ TEST_P(Decoders, PassInEveryFamilyWithRaggedBatches) {
 
 TEST_P(Decoders, PassWithWideRowsSmallVarianceTinySplitsAndABudgetForEachLayer) {
   const Scratch scratch;
-  for (const FloatType type : {FloatType::kF16, FloatType::kBF16}) {
+  // An odd seed has the other fill.
+  for (const auto& [type, seed] : {std::pair(FloatType::kF16, 0U), std::pair(FloatType::kBF16, 0U),
+                                   std::pair(FloatType::kBF16, 1U)}) {
     ComparisonRequest request{small_cache(kv_format_of(type)), type, {"split=3"}, 2};
-    request.seed = type == FloatType::kF16 ? 0 : 1;  // for both fills
+    request.seed = seed;
     request.cache.budget = Budget::of_tokens(12);
     request.cache.layer_budget = LayerBudget::parse("ramp");
     EXPECT_EQ(outcome_of(compare_on(GetParam(), write_wide_llama(scratch, 0.003), request)),
