@@ -160,14 +160,17 @@ def test_a_merge_of_long_splits_that_subtracts_no_maximum_is_caught(dense):
 
 
 @pytest.mark.parametrize(
-    ("declared", "axis"),
-    [({"head_dims": np.array([255, 256, 512, 576])}, 2), ({"groups": (1, 16, 32, 128)}, 1)],
+    ("declared", "size"),
+    [
+        ({"head_dims": np.array([255, 256, 512, 576])}, "head_dim"),
+        ({"groups": (1, 16, 32, 128)}, "group"),
+    ],
 )
-def test_every_size_that_is_listed_is_drawn(declared, axis):
+def test_every_size_that_is_listed_is_drawn(declared, size):
     seen = set()
 
     def note(config):
-        seen.add((None, config.group, config.head_dim)[axis])
+        seen.add(getattr(config, size))
         return False
 
     scissorhands.check(scissorhands.attention(accepts=note, **declared)(lambda *_: None), cases=200)
