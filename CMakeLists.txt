@@ -3,11 +3,13 @@ project(scissorhands VERSION 0.1.0 LANGUAGES C CXX
   DESCRIPTION "A float64 oracle for KV-cache compression kernels")
 
 option(SCISSORHANDS_COMMAND "Build the command; without it there is only the subjects' header" ON)
-set(SCISSORHANDS_CUDA AUTO CACHE STRING "Build the cuda subject: ON, OFF, or AUTO if nvcc is found")
+set(SCISSORHANDS_CUDA AUTO CACHE STRING
+  "Build the cuda subject: ON, OFF, AUTO if nvcc is found, or LATER, once ./run needs it")
 set(SCISSORHANDS_PYTHON "" CACHE FILEPATH "A Python with nanobind, to build the compiled module for")
 option(SCISSORHANDS_NATIVE "Use every instruction that this machine has" ON)
 option(SCISSORHANDS_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(SCISSORHANDS_SANITIZERS "Also build the kernels under ASan with UBSan, and under TSan" OFF)
+option(SCISSORHANDS_FUZZ "Build for the fuzzer, with Clang's libFuzzer, ASan and UBSan" OFF)
 option(SCISSORHANDS_WERROR "Treat warnings as errors" OFF)
 
 add_library(sh_subject INTERFACE)
@@ -45,7 +47,7 @@ if(SCISSORHANDS_CUDA STREQUAL "AUTO")
       set(SCISSORHANDS_HAS_CUDA ON)
     endif()
   endif()
-elseif(SCISSORHANDS_CUDA)
+elseif(SCISSORHANDS_CUDA AND NOT SCISSORHANDS_CUDA STREQUAL "LATER")
   set(SCISSORHANDS_HAS_CUDA ON)
 endif()
 if(SCISSORHANDS_HAS_CUDA)
@@ -58,14 +60,15 @@ endif()
 add_subdirectory(reference)
 add_subdirectory(gpu)
 add_subdirectory(oracle)
-scissorhands_precompile(sh_cache sh_cases sh_cli sh_judge sh_report sh_runs sh_studies sh_subjects
-  sh_theory sh_transformer)
 
-# All that the command needs at run time, without the tests.
-add_custom_target(product DEPENDS scissorhands sh_emulated sh_worker)
+# The project's own kernels, and the worker that loads them.
+add_custom_target(subjects DEPENDS sh_emulated sh_worker)
 if(SCISSORHANDS_HAS_CUDA)
-  add_dependencies(product sh_cuda)
+  add_dependencies(subjects sh_cuda)
 endif()
+# All that the command needs at run time, without the tests.
+add_custom_target(product)
+add_dependencies(product scissorhands subjects)
 
 foreach(file sample.txt demo-model/config.json demo-model/model.safetensors demo-model/tokenizer.json
              shapes/llama-3-8b.json shapes/opt-6.7b.json)

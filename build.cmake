@@ -42,27 +42,45 @@ endif()
 add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:${host_flags}>")
 include_directories(${PROJECT_SOURCE_DIR})
 
-# scissorhands_library(NAME SOURCES ... [PUBLIC ...] [PRIVATE ...]) makes the static sh::NAME.
-function(scissorhands_library name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;PUBLIC;PRIVATE")
-  add_library(sh_${name} STATIC ${arg_SOURCES})
-  add_library(sh::${name} ALIAS sh_${name})
-  target_link_libraries(sh_${name} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
+if(SCISSORHANDS_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all -O1
+    -gline-tables-only -Wno-deprecated-declarations)
+  add_compile_definitions(_GLIBCXX_ASSERTIONS)
+endif()
+
+# Most of a file's compile time goes to the templates of the standard library, fmt and Eigen, which
+# every file instantiates again. So a target's files are compiled as one, and two of them must not
+# give one name to different things, even in anonymous namespaces.
+function(scissorhands_compile_together target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 endfunction()
 
-# scissorhands_precompile(FIRST OTHERS... [HEADERS ...]) parses the headers that nearly every file
-# includes once for all these targets. They must have the same flags, and FIRST no macro that the
-# others lack.
-function(scissorhands_precompile first)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" HEADERS)
-  if(NOT CMAKE_CXX_COMPILER_ID STREQUAL GNU)
-    return()
+# For code that runs a few times in a command, such as flags and reports. It must hold no Eigen,
+# since the linker could give its slow copy of a template to the rest of the program too.
+function(scissorhands_cold target)
+  target_compile_options(${target} PRIVATE $<$<NOT:$<CONFIG:Debug>>:-Og>)
+endfunction()
+
+# scissorhands_library(NAME [COLD] [APART] SOURCES ... [PUBLIC ...] [PRIVATE ...]) makes the static
+# library sh::NAME. A source may be a pattern, such as policies/*.cpp. With APART, each file is
+# compiled on its own.
+function(scissorhands_library name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "COLD;APART" "" "SOURCES;PUBLIC;PRIVATE")
+  set(patterns ${arg_SOURCES})
+  list(FILTER patterns INCLUDE REGEX "\\*")
+  list(FILTER arg_SOURCES EXCLUDE REGEX "\\*")
+  if(patterns)
+    file(GLOB matches CONFIGURE_DEPENDS ${patterns})
   endif()
-  target_precompile_headers(${first} PRIVATE <algorithm> <chrono> <filesystem> <functional> <map>
-    <memory> <numeric> <set> <span> <fmt/format.h> <Eigen/Core> ${arg_HEADERS})
-  foreach(target IN LISTS arg_UNPARSED_ARGUMENTS)
-    target_precompile_headers(${target} REUSE_FROM ${first})
-  endforeach()
+  add_library(sh_${name} STATIC ${arg_SOURCES} ${matches})
+  add_library(sh::${name} ALIAS sh_${name})
+  target_link_libraries(sh_${name} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
+  if(NOT arg_APART)
+    scissorhands_compile_together(sh_${name})
+  endif()
+  if(arg_COLD)
+    scissorhands_cold(sh_${name})
+  endif()
 endfunction()
 
 # Makes a module one of the subjects that the command knows by name.

@@ -1,8 +1,8 @@
 # The target `kit` fills build/kit: a folder that checks and benchmarks the kernels on a machine
 # with no network and none of the build's libraries. docs/gpu.md describes it.
 
-add_executable(sh_kit_command EXCLUDE_FROM_ALL reference/checkpoint/no_hub.cpp)
-target_link_libraries(sh_kit_command PRIVATE sh_cli)
+add_executable(sh_kit_command EXCLUDE_FROM_ALL reference/hub/no_hub.cpp)
+target_link_libraries(sh_kit_command PRIVATE sh_main)
 set_target_properties(sh_kit_command PROPERTIES OUTPUT_NAME scissorhands-kit)
 
 set(kit_modules sh_emulated sh_worker)

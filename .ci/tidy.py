@@ -9,6 +9,7 @@ import hashlib
 import json
 import os
 import re
+import shlex
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -42,15 +43,27 @@ def fingerprint(entry: dict[str, str], inputs: list[Path], version: bytes) -> st
     return state.hexdigest()
 
 
+def files_in(entry: dict[str, str]) -> list[dict[str, str]]:
+    """An entry for each of the files that the build compiles as one, so each is checked alone."""
+    if Path(entry["file"]).parent.name != "Unity":
+        return [entry]
+    files = re.findall(r'^#include "(.*)"$', Path(entry["file"]).read_text(), re.MULTILINE)
+    command = entry["command"].rpartition(" -c ")[0]
+    return [
+        entry | {"file": file, "command": f"{command} -c {shlex.quote(file)}"} for file in files
+    ]
+
+
 def main() -> int:
     build = Path(sys.argv[1]).resolve()
     entries = json.loads((build / "compile_commands.json").read_text())
+    entries = [one for entry in entries for one in files_in(entry)]
     entries = [entry for entry in entries if "-x cu " not in entry["command"]]
     # Clang cannot read g++'s precompiled headers. Without them it also sees a missing #include.
     entries = [entry for entry in entries if "cmake_pch" not in entry["file"]]
     for entry in entries:
         entry["command"] = re.sub(r" -include \S*cmake_pch\.hxx", "", entry["command"])
-    # A file that is compiled again for a sanitizer is checked once, in its first form.
+    # A file that is compiled in several ways is checked once, in its first form.
     entries = list({entry["file"]: entry for entry in reversed(entries)}.values())
     database = build / "tidy"
     database.mkdir(exist_ok=True)

@@ -11,6 +11,7 @@ add_library(sh_gpu_host OBJECT
   subject/bench_table.cpp subject/boundary.cpp subject/cache_reports.cpp subject/hosted_cache.cpp
   subject/model_table.cpp subject/subject.cpp)
 target_link_libraries(sh_gpu_host PUBLIC sh::checkpoint)
+scissorhands_compile_together(sh_gpu_host)
 
 add_subdirectory(runtime/emulated)
 if(SCISSORHANDS_HAS_CUDA)

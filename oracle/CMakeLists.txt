@@ -1,13 +1,19 @@
-scissorhands_library(host SOURCES host/installation.cpp host/process.cpp PUBLIC sh::base)
-set_source_files_properties(host/installation.cpp PROPERTIES COMPILE_DEFINITIONS
-  "SCISSORHANDS_VERSION=\"${PROJECT_VERSION}\";SCISSORHANDS_LIB_DIR=\"${SCISSORHANDS_LIB_DIR}\";SCISSORHANDS_SHARE_DIR=\"${SCISSORHANDS_SHARE_DIR}\"")
+# A library is a folder, or the part of one that some command can do without. What a command does
+# not link is not compiled for it.
+scissorhands_library(host COLD SOURCES host/*.cpp PUBLIC sh::base)
+target_compile_definitions(sh_host PRIVATE SCISSORHANDS_VERSION="${PROJECT_VERSION}"
+  SCISSORHANDS_LIB_DIR="${SCISSORHANDS_LIB_DIR}" SCISSORHANDS_SHARE_DIR="${SCISSORHANDS_SHARE_DIR}")
 
-scissorhands_library(protocol SOURCES subjects/protocol.cpp PUBLIC sh::base)
+scissorhands_library(contract COLD SOURCES contract/*.cpp PUBLIC sh::cache sh::tensors)
+
+scissorhands_library(protocol
+  SOURCES worker/channel.cpp worker/message.cpp worker/structs.cpp
+  PUBLIC sh::base)
 
 add_library(sh_worker_objects OBJECT
-  subjects/model_server.cpp subjects/plugin_calls.cpp subjects/plugin_server.cpp
-  subjects/worker_main.cpp)
+  worker/main.cpp worker/model_server.cpp worker/plugin_calls.cpp worker/plugin_server.cpp)
 target_link_libraries(sh_worker_objects PUBLIC sh::protocol ${CMAKE_DL_LIBS})
+scissorhands_compile_together(sh_worker_objects)
 
 # The further arguments go to the linker.
 function(add_worker target name)
@@ -23,60 +29,76 @@ if(SCISSORHANDS_SANITIZERS)
   add_worker(sh_worker_asan worker-asan -fsanitize=address,undefined)
   add_worker(sh_worker_tsan worker-tsan -fsanitize=thread -rdynamic)
 endif()
-
-scissorhands_library(subjects
-  SOURCES subjects/attend_only.cpp subjects/fields.cpp subjects/model_subject.cpp subjects/pages.cpp
-          subjects/reference_batch.cpp subjects/setup_text.cpp subjects/stages.cpp
-          subjects/subject.cpp subjects/subject_info.cpp subjects/trace.cpp subjects/worker.cpp
-  PUBLIC sh::cache sh::host sh::protocol)
-
-scissorhands_library(judge
-  SOURCES judge/admissibility.cpp judge/head_judge.cpp judge/judge_trace.cpp judge/lock_step.cpp
-          judge/model_judge.cpp judge/output_bound.cpp judge/profile.cpp judge/quantisation.cpp
-          judge/stage_bounds.cpp judge/verdict.cpp
-  PUBLIC sh::subjects sh::transformer)
-
-# Debian's RapidCheck is not position-independent, so this goes into executables only.
-scissorhands_library(cases
-  SOURCES cases/case.cpp cases/case_file.cpp cases/check.cpp cases/generators.cpp
-          cases/looser_profile.cpp cases/plan.cpp cases/random_inputs.cpp cases/script.cpp
-          cases/scripted_inputs.cpp cases/shrinking.cpp
-  PUBLIC sh::judge rapidcheck
-  PRIVATE Boost::headers)
-
-scissorhands_library(studies
-  SOURCES studies/analysis.cpp studies/attention_fit.cpp studies/benchmark.cpp
-          studies/comparison.cpp studies/corpus.cpp studies/device_runs.cpp studies/drift.cpp
-          studies/eviction_experiment.cpp studies/finding.cpp studies/memory.cpp
-          studies/model_comparison.cpp studies/next_logit_experiment.cpp studies/paired.cpp
-          studies/perplexity.cpp studies/question_scores.cpp studies/recording.cpp
-          studies/score_experiment.cpp studies/step_errors.cpp studies/sweep.cpp
-          studies/trajectory_experiments.cpp studies/window_scores.cpp
-  PUBLIC sh::cases sh::text sh::theory sh::transformer
-  PRIVATE Boost::headers)
-
-scissorhands_library(report
-  SOURCES report/analyses.cpp report/benchmarks.cpp report/eviction.cpp report/experiment.cpp
-          report/json.cpp report/measurements.cpp report/next_logits.cpp report/plot.cpp
-          report/progress_bar.cpp report/real_attention.cpp report/scores.cpp report/section.cpp
-          report/sweeps.cpp report/table.cpp report/trajectories.cpp report/verdicts.cpp
-  PUBLIC sh::studies
-  PRIVATE PkgConfig::utf8proc)
-
-scissorhands_library(runs
-  SOURCES runs/fingerprint.cpp runs/journal.cpp runs/records.cpp runs/shard.cpp
-  PUBLIC sh::report)
-
-add_library(sh_cli OBJECT
-  cli/analyze.cpp cli/bench.cpp cli/bound.cpp cli/cache_flags.cpp cli/check.cpp cli/command.cpp
-  cli/common.cpp cli/compare.cpp cli/demo.cpp cli/eval.cpp cli/generate.cpp cli/judge.cpp
-  cli/long_run.cpp cli/main.cpp cli/memory.cpp cli/merge.cpp cli/replay.cpp cli/tokenize.cpp)
-target_link_libraries(sh_cli PUBLIC sh::runs Boost::program_options)
-
-add_executable(scissorhands)
-target_link_libraries(scissorhands PRIVATE sh_cli sh::hub)
-add_executable(scissorhands::command ALIAS scissorhands)
-
 install(TARGETS sh_worker DESTINATION ${SCISSORHANDS_LIB_DIR})
 
+scissorhands_library(report COLD
+  SOURCES report/junit.cpp report/progress_bar.cpp report/section.cpp report/table.cpp
+  PUBLIC sh::host sh::json_writer
+  PRIVATE PkgConfig::utf8proc)
+scissorhands_library(plot COLD SOURCES report/plot.cpp PUBLIC sh::report PRIVATE PkgConfig::utf8proc)
+
+scissorhands_library(judge
+  SOURCES judge/attention_judge.cpp judge/bounds/attention_bound.cpp judge/bounds/rounding.cpp
+          judge/call_judge.cpp judge/eviction/*.cpp judge/eviction/rules/*.cpp judge/head_judge.cpp
+          judge/judge_trace.cpp judge/lock_step.cpp judge/stored_rows.cpp
+  PUBLIC sh::contract)
+scissorhands_library(model_judge
+  SOURCES judge/bounds/stage_bounds.cpp judge/model_judge.cpp
+  PUBLIC sh::judge sh::transformer)
+
+scissorhands_library(subjects
+  SOURCES subjects/answers.cpp subjects/pages.cpp subjects/subject.cpp subjects/subject_info.cpp
+          subjects/worker_process.cpp
+  PUBLIC sh::contract sh::host sh::protocol)
+scissorhands_library(model_subject
+  SOURCES subjects/model_subject.cpp
+  PUBLIC sh::checkpoint sh::subjects)
+
+scissorhands_library(runs COLD SOURCES runs/*.cpp PUBLIC sh::report)
+
+scissorhands_library(case_data
+  SOURCES cases/case.cpp cases/plan.cpp cases/random_inputs.cpp cases/run_case.cpp
+          cases/scripted_inputs.cpp cases/survivors.cpp
+  PUBLIC sh::judge sh::subjects)
+# Debian's RapidCheck is not position-independent, so this goes into executables only.
+scissorhands_library(cases COLD
+  SOURCES cases/attention_plans.cpp cases/cache_plans.cpp cases/case_file.cpp cases/check.cpp
+          cases/check_records.cpp cases/check_report.cpp cases/draw_setup.cpp
+          cases/failure_report.cpp cases/generators.cpp cases/looser_profile.cpp cases/script.cpp
+          cases/shrinking.cpp cases/verdict_report.cpp
+  PUBLIC sh::case_data sh::runs rapidcheck
+  PRIVATE Boost::headers)
+
+scissorhands_library(scoring
+  SOURCES quality/corpus.cpp quality/perplexity.cpp
+  PUBLIC sh::text sh::transformer)
+scissorhands_library(quality
+  SOURCES quality/device_runs.cpp quality/model_fingerprint.cpp quality/question_scores.cpp
+          quality/window_scores.cpp
+  PUBLIC sh::model_subject sh::scoring sh::sweeps)
+scissorhands_library(sweeps COLD
+  SOURCES quality/memory.cpp quality/memory_report.cpp quality/paired.cpp quality/sweep.cpp
+          quality/sweep_records.cpp quality/sweep_report.cpp
+  PUBLIC sh::contract sh::plot sh::runs
+  PRIVATE Boost::headers)
+
+scissorhands_library(bench COLD SOURCES bench/*.cpp PUBLIC sh::checkpoint sh::report sh::subjects)
+
+scissorhands_library(compare
+  SOURCES compare/comparison.cpp compare/comparison_report.cpp
+  PUBLIC sh::cases sh::scoring)
+scissorhands_library(compare_model
+  SOURCES compare/drift.cpp compare/model_comparison.cpp
+  PUBLIC sh::compare sh::model_judge sh::quality)
+
+scissorhands_library(analysis SOURCES paper/analysis/*.cpp PUBLIC sh::plot sh::scoring)
+scissorhands_library(bound
+  SOURCES paper/bound/attention_fit.cpp paper/bound/eviction_experiment.cpp paper/bound/finding.cpp
+          paper/bound/next_logit_experiment.cpp paper/bound/score_experiment.cpp
+          paper/bound/step_errors.cpp paper/bound/trajectory_experiments.cpp
+  PUBLIC sh::scoring sh::theory
+  PRIVATE Boost::headers)
+scissorhands_library(bound_reports COLD SOURCES paper/bound/*_report.cpp PUBLIC sh::bound sh::plot)
+
+add_subdirectory(cli)
 add_subdirectory(python)

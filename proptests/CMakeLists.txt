@@ -9,18 +9,18 @@ set_target_properties(minimal PROPERTIES PREFIX "" C_STANDARD 99 C_EXTENSIONS OF
 target_compile_options(minimal PRIVATE -Wpedantic)
 target_link_libraries(minimal PRIVATE m)
 
-# For the warnings and clang-tidy. The tests build it as its users would.
-add_library(example_plugin OBJECT ${PROJECT_SOURCE_DIR}/docs/examples/c-plugin/plugin.c)
-target_link_libraries(example_plugin PRIVATE scissorhands::subject)
+# A kernel that only attends. One test also builds it as its users would.
+add_library(example_plugin MODULE ${PROJECT_SOURCE_DIR}/docs/examples/c-plugin/plugin.c)
+set_target_properties(example_plugin PROPERTIES PREFIX "")
+target_link_libraries(example_plugin PRIVATE scissorhands::subject m)
 
 add_executable(write_logits peers/write_logits.cpp)
 target_link_libraries(write_logits PRIVATE sh::hub sh::text sh::transformer)
 
 scissorhands_library(test_support
   SOURCES support/main.cpp support/models.cpp support/runs.cpp support/support.cpp
-  PUBLIC sh::report GTest::gtest)
-set_source_files_properties(support/support.cpp PROPERTIES
-  COMPILE_DEFINITIONS "SCISSORHANDS_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\"")
+  PUBLIC sh::analysis sh::bench sh::bound_reports sh::compare_model GTest::gtest)
+target_compile_definitions(sh_test_support PRIVATE SCISSORHANDS_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
 # scissorhands_tests(NAME SOURCES ... [LIBRARIES ...]) makes the program NAME_tests.
 function(scissorhands_tests name)
@@ -34,10 +34,10 @@ endfunction()
 
 scissorhands_tests(reference
   SOURCES reference/base_test.cpp reference/baselines_test.cpp reference/cache_test.cpp
-          reference/checkpoint_test.cpp reference/hub_test.cpp reference/mock_hub.cpp
-          reference/naive_cache.cpp reference/one_layer_test.cpp reference/options_test.cpp
-          reference/step_bound_test.cpp reference/tasks_test.cpp reference/theory_test.cpp
-          reference/tokenizer_test.cpp reference/transformer_test.cpp
+          reference/checkpoint_test.cpp reference/hub_test.cpp reference/logits_test.cpp
+          reference/mock_hub.cpp reference/naive_cache.cpp reference/one_layer_test.cpp
+          reference/options_test.cpp reference/step_bound_test.cpp reference/tasks_test.cpp
+          reference/theory_test.cpp reference/tokenizer_test.cpp reference/transformer_test.cpp
   LIBRARIES sh::hub Boost::headers PkgConfig::libzip)
 
 find_package(BLAS REQUIRED)
@@ -56,18 +56,26 @@ if(SCISSORHANDS_SANITIZERS)
 endif()
 
 scissorhands_tests(oracle
-  SOURCES oracle/bound_experiments_test.cpp oracle/check_test.cpp oracle/files_test.cpp
-          oracle/judge_test.cpp oracle/model_test.cpp oracle/quality_test.cpp
+  SOURCES oracle/admissibility_test.cpp oracle/attention_calls_test.cpp
+          oracle/bound_experiments_test.cpp oracle/check_test.cpp oracle/fields_test.cpp
+          oracle/files_test.cpp oracle/judge_test.cpp oracle/model_test.cpp oracle/quality_test.cpp
           oracle/studies_test.cpp
   LIBRARIES sh::toy)
+add_dependencies(oracle_tests example_plugin)
 
 scissorhands_tests(cli
   SOURCES cli/cli_test.cpp cli/install_test.cpp cli/kit_test.cpp cli/layers_test.cpp
-          cli/long_run_test.cpp)
-add_dependencies(cli_tests product sh_kit_command)
+          cli/long_run_test.cpp cli/run_script_test.cpp)
+add_dependencies(cli_tests each_command_alone product sh_kit_command)
 
 add_subdirectory(files)
 add_subdirectory(fuzz)
 
-scissorhands_precompile(cli_tests files_tests fuzz_tests gpu_tests oracle_tests reference_tests
-  HEADERS <gtest/gtest.h>)
+# The tests' files are compiled apart, so the headers that most of them include are parsed once.
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  target_precompile_headers(cli_tests PRIVATE <algorithm> <chrono> <filesystem> <functional> <map>
+    <memory> <numeric> <set> <span> <fmt/format.h> <Eigen/Core> <gtest/gtest.h>)
+  foreach(target files_tests fuzz_tests gpu_tests oracle_tests reference_tests)
+    target_precompile_headers(${target} REUSE_FROM cli_tests)
+  endforeach()
+endif()

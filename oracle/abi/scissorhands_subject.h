@@ -131,7 +131,7 @@ typedef struct sh_subject {
   const void* (*find_table)(const char* name, uint32_t version);
 } sh_subject;
 
-/* ---- The table "attend", version 1: a kernel that only attends. The oracle evicts. ---- */
+/* ---- The table "attend", version 1: a kernel that only attends. ---- */
 
 /* One decode step of `rows` sequences. K and V lie in pages. Dense tensors are the case of one
  * page for each row, in order. The pages are described twice, so take the form that suits. */

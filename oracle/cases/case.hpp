@@ -1,8 +1,8 @@
 // A test case with every number in it, so that it can be run again by any later version.
 #pragma once
 
-#include "oracle/judge/verdict.hpp"
-#include "oracle/subjects/subject.hpp"
+#include "oracle/contract/calls.hpp"
+#include "oracle/contract/support.hpp"
 
 namespace scissorhands {
 
@@ -12,20 +12,20 @@ struct Call {
   Feed feed;
 };
 
+/// It has calls of one kind or of the other.
 struct Case {
   CacheSetup setup;
-  std::string inputs;  ///< where the numbers came from, for the reader
-  std::vector<Call> calls;
+  std::string inputs;       ///< where the numbers came from, for the reader
+  std::vector<Call> calls;  ///< of a whole cache
+  std::vector<AttentionCall> attention_calls;
 
-  /// Over all sequences.
+  bool attends_only() const { return !attention_calls.empty(); }
+  /// Over all calls and sequences.
   Index tokens() const;
 };
 
-/// At no step in particular.
-Failure failure_of(const SubjectFault& fault);
-
-/// Creates the caches, makes each call and judges its answer, up to the first failure. Appends
-/// each feed's output to `outputs`, if given. After a failure the subject gets a new worker.
-Outcome run_case(Subject& subject, const Case& test, std::vector<double>* outputs = nullptr);
+/// Puts calls of attention to a whole cache. Each row becomes a sequence
+/// whose queries are zero but for the last, under a budget that it does not reach.
+Case as_cache_case(const Case& test, const Support& support);
 
 }  // namespace scissorhands

@@ -2,9 +2,12 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <boost/crc.hpp>
 
-#include "oracle/subjects/setup_text.hpp"
+#include "oracle/contract/setup_file.hpp"
+#include "oracle/judge/eviction/rule.hpp"
+#include "reference/base/errors.hpp"
 #include "reference/base/parse.hpp"
 #include "reference/checkpoint/safetensors.hpp"
 
@@ -12,7 +15,9 @@ namespace scissorhands {
 namespace {
 
 constexpr std::string_view kFormat = "scissorhands-case";
-constexpr Index kVersion = 1;
+// A whole cache's case is still written as version 1, which every release reads.
+constexpr Index kCacheVersion = 1;
+constexpr Index kAttentionVersion = 2;
 constexpr std::int32_t kReset = -1;
 constexpr Index kMostHeads = 65536;
 constexpr Index kMostCounts = Index{1} << 24;
@@ -71,39 +76,114 @@ std::vector<Call> read_calls(const TensorFile& file, const CacheSetup& setup) {
   return calls;
 }
 
+std::vector<AttentionCall> read_attention_calls(const TensorFile& file, Index batch) {
+  const auto require = [&](bool condition, std::string_view problem) {
+    if (!condition)
+      throw InputError("{}: 'lengths' {}; the file is damaged", file.path.string(), problem);
+  };
+  RowReader q(file.tensors.at("q"));
+  RowReader k(file.tensors.at("k"));
+  RowReader v(file.tensors.at("v"));
+  const std::vector<double> table = file.tensors.at("lengths").values();
+  std::vector<AttentionCall> calls;
+  for (Index number = 0; number < std::ssize(table) / batch; ++number) {
+    std::vector<std::int32_t> lengths;
+    Index tokens = 0;
+    for (const double length : row_of(table, number, batch)) {
+      require(length >= 0, "has one that is negative");
+      if (length > 0) tokens += lengths.emplace_back(static_cast<std::int32_t>(length));
+    }
+    const Index rows = std::ssize(lengths);
+    require(rows > 0, "has a call without a row");
+    require(rows <= q.rows_left() && tokens <= k.rows_left(),
+            "calls for tokens that are not there");
+    calls.push_back({lengths, q.take(rows), k.take(tokens), v.take(tokens)});
+  }
+  require(!calls.empty(), "has no call");
+  require(q.rows_left() == 0 && k.rows_left() == 0, "leaves tokens unused");
+  return calls;
+}
+
+/// The width of the tensor that has a row for each call.
+Index read_batch(const TensorFile& file, std::string_view table, const HeadShape& heads) {
+  const Shape& counts = file.require(table, {"I32"}, {-1, -1}).shape;
+  if (counts[0] * counts[1] > kMostCounts) {
+    throw InputError("{}: '{}' has more than 2^24 numbers; the file is damaged", file.path.string(),
+                     table);
+  }
+  if (counts[1] < 1 || counts[1] > kMostHeads / heads.kv_heads) {
+    throw InputError("{}: a case has 1 to {} KV heads in all", file.path.string(), kMostHeads);
+  }
+  return counts[1];
+}
+
+Case read_cache_case(const TensorFile& file) {
+  Case test{.setup = read_cache_setup(file)};
+  test.setup.batch = read_batch(file, "calls", test.setup.heads);
+  if (!is_judged(test.setup.options.policy)) {
+    throw InputError("{}: a case cannot have the policy {}, which is not judged",
+                     file.path.string(), test.setup.options.policy);
+  }
+  test.calls = read_calls(file, test.setup);
+  return test;
+}
+
+Case read_attention_case(const TensorFile& file) {
+  Case test{.setup = read_attention_setup(file, -1)};
+  test.setup.batch = read_batch(file, "lengths", test.setup.heads);
+  test.attention_calls = read_attention_calls(file, test.setup.batch);
+  Index longest = 1;
+  for (const AttentionCall& call : test.attention_calls)
+    longest = std::max<Index>(longest, std::ranges::max(call.lengths));
+  test.setup.options = never_evicting(longest, kv_format_of(test.setup.type));
+  return test;
+}
+
+std::vector<NamedTensor> tensors_of(const Case& test) {
+  const CacheSetup& setup = test.setup;
+  std::vector<double> q, k, v;
+  std::vector<std::int32_t> table;
+  const auto add = [&](const auto& call, std::vector<std::int32_t> counts) {
+    counts.resize(setup.batch);
+    table.insert(table.end(), counts.begin(), counts.end());
+    append(q, call.q);
+    append(k, call.k);
+    append(v, call.v);
+  };
+  for (const AttentionCall& call : test.attention_calls) add(call, call.lengths);
+  for (const Call& call : test.calls) {
+    add(call.feed, call.feed.tokens);
+    if (call.reset) table.end()[*call.reset - setup.batch] = kReset;
+  }
+  const auto tensor = [&](const char* name, const std::vector<double>& values, Index heads) {
+    const Index dim = setup.heads.head_dim;
+    return NamedTensor{name,
+                       dtype_of(setup.type),
+                       {std::ssize(values) / (heads * dim), heads, dim},
+                       encode_all(values, setup.type)};
+  };
+  return {tensor("q", q, setup.heads.query_heads),
+          tensor("k", k, setup.heads.kv_heads),
+          tensor("v", v, setup.heads.kv_heads),
+          {test.attends_only() ? "lengths" : "calls",
+           "I32",
+           {std::ssize(table) / setup.batch, setup.batch},
+           bytes_of(table)}};
+}
+
 }  // namespace
 
 Path save_case(const Case& test, const Path& folder) {
-  const CacheSetup& setup = test.setup;
-  std::string q;
-  std::string k;
-  std::string v;
-  std::vector<std::int32_t> table;
-  for (const Call& call : test.calls) {
-    for (Index sequence = 0; sequence < setup.batch; ++sequence) {
-      table.push_back(!call.reset               ? call.feed.tokens[sequence]
-                      : *call.reset == sequence ? kReset
-                                                : 0);
-    }
-    q += encode_all(call.feed.q, setup.type);
-    k += encode_all(call.feed.k, setup.type);
-    v += encode_all(call.feed.v, setup.type);
+  using enum Field::Scope;
+  Metadata metadata{
+      {"format", std::string(kFormat)},
+      {"version", std::to_string(test.attends_only() ? kAttentionVersion : kCacheVersion)},
+      {"inputs", test.inputs}};
+  for (const Field::Scope scope : {kCache, kAttention, kSubject}) {
+    if (scope == kCache && test.attends_only()) continue;
+    for (auto& [key, text] : texts_of(test.setup, scope)) metadata[key] = std::move(text);
   }
-  Metadata metadata = to_text(setup.options);
-  metadata.insert({{"format", std::string(kFormat)},
-                   {"version", std::to_string(kVersion)},
-                   {"scale", fmt::format("{}", setup.scale)},
-                   {"fill", setup.fill ? std::to_string(*setup.fill) : "none"},
-                   {"tuning", fmt::format("{}", fmt::join(setup.tuning, "\n"))},
-                   {"inputs", test.inputs}});
-  const std::string dtype = dtype_of(setup.type);
-  const Shape kv_shape{test.tokens(), setup.heads.kv_heads, setup.heads.head_dim};
-  const std::string bytes = to_safetensors(
-      {{"q", dtype, {test.tokens(), setup.heads.query_heads, setup.heads.head_dim}, q},
-       {"k", dtype, kv_shape, k},
-       {"v", dtype, kv_shape, v},
-       {"calls", "I32", {std::ssize(test.calls), setup.batch}, bytes_of(table)}},
-      metadata);
+  const std::string bytes = to_safetensors(tensors_of(test), metadata);
   boost::crc_32_type checksum;
   checksum.process_bytes(bytes.data(), bytes.size());
   Path path = folder / fmt::format("case-{:08x}.safetensors", checksum.checksum());
@@ -112,27 +192,11 @@ Path save_case(const Case& test, const Path& folder) {
 }
 
 Case load_case(const Path& path) {
-  TensorFile file = read_safetensors(path);
-  require_format(file, kFormat, kVersion);
-  Case test{.setup = read_setup(file), .inputs = file.metadata["inputs"]};
-  CacheSetup& setup = test.setup;
-  const Shape& counts = file.require("calls", {"I32"}, {-1, -1}).shape;
-  if (counts[0] * counts[1] > kMostCounts) {
-    throw InputError("{}: 'calls' has more than 2^24 numbers; the file is damaged", path.string());
-  }
-  setup.batch = counts[1];
-  if (setup.batch < 1 || setup.batch > kMostHeads / setup.heads.kv_heads ||
-      setup.options.policy != "scissorhands") {
-    throw InputError("{}: a case has the policy scissorhands and 1 to {} KV heads in all",
-                     path.string(), kMostHeads);
-  }
-  if (file.metadata["fill"] == "none") {
-    setup.fill.reset();
-  } else {
-    setup.fill = parse_integer(file.metadata["fill"], path.string() + ": fill", 0, 255);
-  }
-  setup.tuning = split(file.metadata["tuning"], "\n");
-  test.calls = read_calls(file, setup);
+  const TensorFile file = read_safetensors(path);
+  const Index version = require_format(file, kFormat, kAttentionVersion);
+  Case test = version == kCacheVersion ? read_cache_case(file) : read_attention_case(file);
+  read_fields(file, Field::Scope::kSubject, test.setup);
+  if (file.metadata.contains("inputs")) test.inputs = file.metadata.at("inputs");
   return test;
 }
 

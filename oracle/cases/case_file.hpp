@@ -2,6 +2,7 @@
 #pragma once
 
 #include "oracle/cases/case.hpp"
+#include "reference/base/files.hpp"
 
 namespace scissorhands {
 

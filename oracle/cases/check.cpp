@@ -17,6 +17,13 @@ namespace {
 constexpr Index kShrinkingWork = 40'000'000;
 constexpr Index kWorkOfStarting = 20'000;
 
+/// A cache attends at every step, and a kernel that only attends meets each token once.
+Index work_of(const Plan& plan) {
+  const Index tokens = plan.tokens();
+  const Index meetings = plan.attends_only ? 4 : std::min(tokens, plan.setup.options.budget);
+  return kWorkOfStarting + tokens * meetings / 4;
+}
+
 rc::Shrinkable<Plan> generate(const Support& support, const CheckRequest& request, Index index) {
   static std::mutex mutex;  // RapidCheck's generators keep their context in global variables
   const std::lock_guard lock(mutex);
@@ -39,8 +46,7 @@ Counterexample shrink(Subject& subject, const rc::Shrinkable<Plan>& plan, const 
   Index work = 0;
   rc::shrinkable::findLocalMin(plan, [&](const Plan& candidate) {
     if (work > kShrinkingWork) return false;
-    const Index tokens = candidate.tokens();
-    work += kWorkOfStarting + tokens * std::min(tokens, candidate.setup.options.budget) / 4;
+    work += work_of(candidate);
     Case test = build_case(candidate);
     const Outcome outcome = run_case(subject, test);
     if (!outcome.failure || outcome.failure->kind != failure.kind) return false;
@@ -74,7 +80,7 @@ class Ledger {
     if (outcome.failure) end_ = std::min(end_, index + 1);
     waiting_[index] = outcome;
     for (; added_ < end_ && waiting_.contains(added_); waiting_.erase(added_++)) {
-      result_.add(waiting_[added_]);
+      result_.add(added_, waiting_[added_]);
       if (request_.keep) request_.keep(added_, waiting_[added_]);
       failure_ = waiting_[added_].failure;
       progress_("checking", added_ + 1, request_.cases);
@@ -87,7 +93,6 @@ class Ledger {
   }
 
   const std::optional<Failure>& failure() const { return failure_; }
-  Index last_case() const { return added_ - 1; }
 
  private:
   std::mutex mutex_;
@@ -103,7 +108,7 @@ class Ledger {
 
 }  // namespace
 
-void CheckResult::add(const Outcome& outcome) {
+void CheckResult::add(Index index, const Outcome& outcome) {
   if (outcome.verdict == Verdict::kNotRun) return;
   if (outcome.verdict == Verdict::kUnsupported) {
     if (unsupported++ == 0) reason = outcome.reason;
@@ -113,6 +118,7 @@ void CheckResult::add(const Outcome& outcome) {
   ++cases;
   tally += outcome.tally;
   verdict = outcome.verdict;
+  if (verdict == Verdict::kFail) failed_case = index;
 }
 
 CheckResult check(Subject& subject, const CheckRequest& request, const Progress& progress) {
@@ -136,7 +142,7 @@ CheckResult check(Subject& subject, const CheckRequest& request, const Progress&
     }
   });
   if (const auto& failure = ledger.failure()) {
-    const rc::Shrinkable<Plan> plan = generate(support, request, ledger.last_case());
+    const rc::Shrinkable<Plan> plan = generate(support, request, result.failed_case);
     result.counterexample =
         request.shrink ? shrink(subject, plan, *failure)
                        : Counterexample{build_case(plan.value()), *failure, plan.value().tokens()};
@@ -147,7 +153,8 @@ CheckResult check(Subject& subject, const CheckRequest& request, const Progress&
 CheckResult replay(Subject& subject, const Case& test) {
   CheckResult result{.subject = subject.info()};
   const Outcome outcome = run_case(subject, test);
-  result.add(outcome);
+  result.add(0, outcome);
+  result.oracle_evicted = subject.info().attends_only() && !test.attends_only();
   if (outcome.failure) result.counterexample = {test, *outcome.failure, test.tokens()};
   return result;
 }

@@ -1,7 +1,7 @@
 // The property test: on every generated case, the subject stays in lock step with the oracle.
 #pragma once
 
-#include "oracle/cases/case.hpp"
+#include "oracle/cases/run_case.hpp"
 #include "oracle/cases/tier.hpp"
 
 namespace scissorhands {
@@ -13,7 +13,7 @@ struct CheckRequest {
   bool shrink = true;
   /// May give a case's outcome in place of running it; one that is "not run" counts for nothing.
   std::function<std::optional<Outcome>(Index)> recall;
-  /// Hears of each outcome, in order and one at a time, up to the first failure.
+  /// Is given each outcome, in order and one at a time, up to the first failure.
   std::function<void(Index, const Outcome&)> keep;
 };
 
@@ -27,15 +27,18 @@ struct Counterexample {
 struct CheckResult {
   SubjectInfo subject;
   Verdict verdict = Verdict::kNotRun;
-  Index cases = 0;        ///< judged, a failing one included
-  Index unsupported = 0;  ///< not judged
+  Index cases = 0;        ///< those that were judged, a failing one included
+  Index unsupported = 0;  ///< those that were not
   std::string reason;     ///< why the first of those was not
   Tally tally;
+  Index failed_case = 0;  ///< its index, from 0, among all that were drawn
+  /// The reference kept a cache for a kernel that only attends, as in a whole cache's saved case.
+  bool oracle_evicted = false;
   std::optional<Counterexample> counterexample;
   std::optional<std::string> passes_under;  ///< a wider profile, if one was sought and found
 
-  /// The next case's.
-  void add(const Outcome& outcome);
+  /// Counts the outcome of the case with this index. Cases must come in order.
+  void add(Index index, const Outcome& outcome);
 };
 
 /// Stops at the first failure. Case i depends on the seed and on i alone, so the result is the

@@ -5,6 +5,7 @@
 
 #include "oracle/cases/plan.hpp"
 #include "oracle/cases/tier.hpp"
+#include "oracle/contract/support.hpp"
 
 namespace scissorhands {
 

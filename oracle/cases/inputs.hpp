@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "oracle/subjects/exchange.hpp"
+#include "oracle/contract/setup.hpp"
 
 namespace scissorhands {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "oracle/cases/check.hpp"
-#include "oracle/subjects/trace.hpp"
+#include "oracle/contract/trace.hpp"
 
 namespace scissorhands {
 

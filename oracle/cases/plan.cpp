@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "reference/base/random.hpp"
+#include "reference/cache/policy.hpp"
 
 namespace scissorhands {
 namespace {
@@ -31,20 +32,24 @@ class SequenceInputs {
   Index add_to(Feed& feed, Index wanted) {
     const Index count =
         std::min({wanted, kLongestFeed, plan_->setup.options.next_eviction(steps_) - steps_});
-    const auto append = [&](std::vector<double>& tensor, const std::vector<double>& row) {
+    add_exactly(feed, count);
+    return count;
+  }
+
+  void add_exactly(Feed& feed, Index count) {
+    const auto append_rounded = [&](std::vector<double>& tensor, const std::vector<double>& row) {
       for (const double x : row) tensor.push_back(round_to(x, plan_->setup.type));
     };
     for (Index token = 0; token < count; ++token) {
       for (const auto& head : heads_) {
         const InputStream::Rows rows = head->next();
-        append(feed.q, rows.q);
-        append(feed.k, rows.k);
-        append(feed.v, rows.v);
+        append_rounded(feed.q, rows.q);
+        append_rounded(feed.k, rows.k);
+        append_rounded(feed.v, rows.v);
       }
     }
     steps_ += count;
     feed.tokens.push_back(static_cast<std::int32_t>(count));
-    return count;
   }
 
  private:
@@ -54,6 +59,47 @@ class SequenceInputs {
   Index steps_ = 0;
   std::vector<std::unique_ptr<InputStream>> heads_;
 };
+
+std::vector<Call> cache_calls(const Plan& plan) {
+  std::vector<SequenceInputs> sequences;
+  sequences.reserve(plan.seeds.size());
+  for (const std::uint64_t seed : plan.seeds) sequences.emplace_back(plan, seed);
+  std::vector<Call> calls;
+  for (const Action& action : plan.script) {
+    if (action.reset) {
+      sequences[*action.reset].restart();
+      calls.push_back({.reset = action.reset});
+      continue;
+    }
+    std::vector<Index> left = action.tokens;
+    do {
+      Feed& feed = calls.emplace_back().feed;
+      for (std::size_t s = 0; s < left.size(); ++s) left[s] -= sequences[s].add_to(feed, left[s]);
+    } while (std::ranges::max(left) > 0);
+  }
+  return calls;
+}
+
+std::vector<AttentionCall> attention_calls(const Plan& plan) {
+  const HeadShape& heads = plan.setup.heads;
+  std::vector<AttentionCall> calls(plan.script.size());
+  for (std::size_t s = 0; s < plan.seeds.size(); ++s) {
+    Index longest = 0;
+    for (const Action& action : plan.script) longest = std::max(longest, action.tokens[s]);
+    Feed sequence;
+    SequenceInputs(plan, plan.seeds[s]).add_exactly(sequence, longest);
+    for (std::size_t i = 0; i < calls.size(); ++i) {
+      const Index length = plan.script[i].tokens[s];
+      if (length == 0) continue;
+      calls[i].lengths.push_back(static_cast<std::int32_t>(length));
+      append(calls[i].q, row_of(sequence.q, length - 1, heads.query_width()));
+      append(calls[i].k, std::span(sequence.k).first(length * heads.kv_width()));
+      append(calls[i].v, std::span(sequence.v).first(length * heads.kv_width()));
+    }
+  }
+  std::erase_if(calls, [](const AttentionCall& call) { return call.lengths.empty(); });
+  return calls;
+}
 
 }  // namespace
 
@@ -66,20 +112,10 @@ Index Plan::tokens() const {
 
 Case build_case(const Plan& plan) {
   Case test{.setup = plan.setup, .inputs = std::string(name(plan.inputs))};
-  std::vector<SequenceInputs> sequences;
-  sequences.reserve(plan.seeds.size());
-  for (const std::uint64_t seed : plan.seeds) sequences.emplace_back(plan, seed);
-  for (const Action& action : plan.script) {
-    if (action.reset) {
-      sequences[*action.reset].restart();
-      test.calls.push_back({.reset = action.reset});
-      continue;
-    }
-    std::vector<Index> left = action.tokens;
-    do {
-      Feed& feed = test.calls.emplace_back().feed;
-      for (std::size_t s = 0; s < left.size(); ++s) left[s] -= sequences[s].add_to(feed, left[s]);
-    } while (std::ranges::max(left) > 0);
+  if (plan.attends_only) {
+    test.attention_calls = attention_calls(plan);
+  } else {
+    test.calls = cache_calls(plan);
   }
   return test;
 }
@@ -87,7 +123,16 @@ Case build_case(const Plan& plan) {
 void fit_to_budget(CacheOptions& options) {
   options.recent = std::min(options.recent, options.budget);
   options.sink = std::min(options.sink, options.budget - options.recent);
-  options.drop = std::clamp<Index>(options.drop, 1, options.largest_drop());
+  const bool drops_several = find_policy(options.policy).means == PolicyKind::Means::kDropsSeveral;
+  options.drop = std::clamp<Index>(options.drop, 1, drops_several ? options.largest_drop() : 1);
+}
+
+void fit_options(Plan& plan) {
+  if (!plan.attends_only) return fit_to_budget(plan.setup.options);
+  Index longest = 1;
+  for (const Action& action : plan.script)
+    longest = std::max(longest, std::ranges::max(action.tokens));
+  plan.setup.options = never_evicting(longest, kv_format_of(plan.setup.type));
 }
 
 }  // namespace scissorhands

@@ -11,8 +11,8 @@ namespace {
 
 using Row = std::vector<double>;
 
-// Just inside fp16, so that min + 15·scale is too.
-constexpr double kLargestInt4Input = 60000;
+// It lies far enough inside fp16 for the largest code to read back as a finite number.
+constexpr double kLargestQuantisedInput = 60000;
 
 class RandomInputs final : public InputStream {
  public:
@@ -55,8 +55,8 @@ class RandomInputs final : public InputStream {
   void aim(Rows& rows, double logit, double noise, double query = 1) const {
     const auto dim = static_cast<double>(dim_);
     transform(rows.q, query / 64, query);
-    transform(rows.k, noise / (query * setup_.scale * std::sqrt(dim)),
-              logit / (query * setup_.scale * dim));
+    transform(rows.k, noise / (query * setup_.attention.scale * std::sqrt(dim)),
+              logit / (query * setup_.attention.scale * dim));
   }
 
   /// Enough to outweigh all the other tokens together, however many the cache holds.
@@ -119,12 +119,11 @@ class RandomInputs final : public InputStream {
   }
 
   double smallest_normal() const {
-    return setup_.type == FloatType::kF16 || setup_.options.kv == KvFormat::kInt4 ? 0x1p-14
-                                                                                  : 0x1p-126;
+    return setup_.type == FloatType::kF16 || is_quantised(setup_.options.kv) ? 0x1p-14 : 0x1p-126;
   }
 
   double largest_value() const {
-    if (setup_.options.kv == KvFormat::kInt4) return kLargestInt4Input;
+    if (is_quantised(setup_.options.kv)) return kLargestQuantisedInput;
     return std::min(largest_finite(setup_.type),
                     0x1.Fp125 / static_cast<double>(setup_.options.budget + 1));
   }

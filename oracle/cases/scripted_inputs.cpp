@@ -22,7 +22,7 @@ class ScriptedInputs final : public InputStream {
         setup_(setup),
         dim_(setup.heads.head_dim),
         random_{seed},
-        predictor_(setup.options, dim_, setup.scale) {}
+        predictor_(setup.options, dim_, setup.attention) {}
 
   Rows next() override {
     std::vector<Index> positions = predictor_.positions();
@@ -36,7 +36,7 @@ class ScriptedInputs final : public InputStream {
     const std::vector<double> ratios = choose_ratios(positions);
     for (std::size_t slot = 0; slot < positions.size(); ++slot) {
       query[axes_[positions[slot]]] =
-          round_to(std::log(ratios[slot]) / (setup_.scale * kKeyLength), setup_.type);
+          round_to(std::log(ratios[slot]) / (setup_.attention.scale * kKeyLength), setup_.type);
     }
     for (Index head = 0; head < setup_.heads.group(); ++head)
       rows.q.insert(rows.q.end(), query.begin(), query.end());

@@ -5,8 +5,10 @@
 #include <algorithm>
 #include <array>
 #include <functional>
+#include <limits>
 #include <utility>
 
+#include "oracle/contract/fields.hpp"
 #include "reference/base/random.hpp"
 
 namespace scissorhands {
@@ -16,21 +18,17 @@ constexpr Index kMiniatures = 60;
 constexpr Index kLongestMiniature = 8;
 constexpr Index kLongestShortScript = 24;
 
-/// Compared lexicographically.
+/// Of two plans, the simpler is the one whose first differing number here is smaller.
 auto complexity(const Plan& plan) {
   const CacheSetup& setup = plan.setup;
-  const CacheOptions& options = setup.options;
-  const std::array oddities{
-      options.count != CountRule::kLow,   options.threshold != ThresholdRule::kStep,
-      options.kv == KvFormat::kInt4,      plan.inputs != InputKind::kGaussian,
-      setup.scale != setup.usual_scale(), setup.fill != 0};
-  return std::array{plan.tokens(),
-                    setup.batch,
-                    setup.heads.query_heads,
-                    setup.heads.head_dim,
-                    std::ranges::count(oddities, true) + std::ssize(setup.tuning),
-                    options.budget + options.window + options.recent + options.sink + options.drop,
-                    std::ssize(plan.script)};
+  Index oddities = plan.inputs == InputKind::kGaussian ? 0 : 1;
+  Index sizes = 0;
+  for (const Field& field : fields()) {
+    if (field.shrinking.oddities != nullptr) oddities += field.shrinking.oddities(setup);
+    if (field.shrinking.size != nullptr) sizes += field.shrinking.size(setup);
+  }
+  return std::array{plan.tokens(), setup.batch, setup.heads.query_heads, setup.heads.head_dim,
+                    oddities,      sizes,       std::ssize(plan.script)};
 }
 
 void truncate(Plan& plan, Index tokens) {
@@ -84,7 +82,7 @@ class Candidates {
   void offer(const std::function<void(Plan&)>& change) {
     Plan plan = plan_;
     change(plan);
-    fit_to_budget(plan.setup.options);
+    fit_options(plan);
     if (complexity(plan) < complexity(plan_) && !support_.objection(plan.setup))
       all_.push_back(std::move(plan));
   }
@@ -100,11 +98,32 @@ class Candidates {
     }
   }
 
-  void shorten() {
-    const Index tokens = plan_.tokens();
+  void remove_sequences() {
     for (Index s = 0; plan_.setup.batch > 1 && s < plan_.setup.batch; ++s) {
       offer([&](Plan& plan) { remove_sequence(plan, s); });
     }
+  }
+
+  /// Calls of attention mostly stand alone, so one of them is enough, with shorter rows.
+  void shorten_attention() {
+    for (const Action& call : plan_.script) offer([&](Plan& plan) { plan.script = {call}; });
+    remove_sequences();
+    const Index longest = plan_.setup.options.budget;
+    const Index times = plan_.tokens() < 100 ? 3 : 0;
+    const auto offer_at_most = [&](Index most) {
+      offer_reseeded(times, [&](Plan& plan) {
+        for (Action& call : plan.script) {
+          for (Index& length : call.tokens) length = std::min(length, most);
+        }
+      });
+    };
+    for (Index most = 1; most <= kLongestMiniature; ++most) offer_at_most(most);
+    for (Index cut = longest / 2; cut > 0; cut /= 2) offer_at_most(longest - cut);
+  }
+
+  void shorten_cache() {
+    const Index tokens = plan_.tokens();
+    remove_sequences();
     offer([](Plan& plan) { truncate(plan, 1); });
     for (Index cut = tokens / 2; cut > 0; cut /= 2)
       offer([&](Plan& plan) { truncate(plan, tokens - cut); });
@@ -148,9 +167,9 @@ class Candidates {
     const Index times = plan_.tokens() <= kLongestShortScript ? 6 : 0;
     const auto reshape = [&](Index kv_heads, Index group, Index dim) {
       offer_reseeded(times, [&](Plan& plan) {
-        const double oddness = plan.setup.scale / plan.setup.usual_scale();
+        const double oddness = plan.setup.attention.scale / usual_scale(heads.head_dim);
         plan.setup.heads = {kv_heads * group, kv_heads, dim};
-        plan.setup.scale = oddness * plan.setup.usual_scale();
+        plan.setup.attention.scale = oddness * usual_scale(dim);
       });
     };
     for (const Index kv_heads : {1, 2}) reshape(kv_heads, heads.group(), heads.head_dim);
@@ -161,21 +180,13 @@ class Candidates {
     }
   }
 
-  void simplify_options() {
-    offer([](Plan& plan) { plan.setup.tuning.clear(); });
-    offer([](Plan& plan) { plan.setup.options.kv = kv_format_of(plan.setup.type); });
-    offer([](Plan& plan) { plan.setup.options.count = CountRule::kLow; });
-    offer([](Plan& plan) { plan.setup.options.threshold = ThresholdRule::kStep; });
-    offer([](Plan& plan) { plan.inputs = InputKind::kGaussian; });
-    offer([](Plan& plan) { plan.setup.scale = plan.setup.usual_scale(); });
-    // So that a report blames the poison only if the failure needs it.
-    if (support_.largest_page) offer([](Plan& plan) { plan.setup.fill = 0; });
-    for (Index CacheOptions::* option :
-         {&CacheOptions::sink, &CacheOptions::recent, &CacheOptions::window, &CacheOptions::drop,
-          &CacheOptions::budget}) {
-      const Index least = option == &CacheOptions::sink || option == &CacheOptions::recent ? 0 : 1;
-      for (const Index value : {least, std::max(least, plan_.setup.options.*option / 2)}) {
-        offer([&](Plan& plan) { plan.setup.options.*option = value; });
+  void simplify_fields(int first_turn, int end_turn) {
+    for (const Field* field : fields_in_shrinking_order()) {
+      const Field::Shrinking& shrinking = field->shrinking;
+      if (shrinking.simpler == nullptr || shrinking.turn < first_turn || shrinking.turn >= end_turn)
+        continue;
+      for (const std::string& text : shrinking.simpler(plan_.setup, support_)) {
+        offer([&](Plan& plan) { field->read(plan.setup, text, field->name); });
       }
     }
   }
@@ -192,10 +203,16 @@ class Candidates {
 
 std::vector<Plan> simpler_plans(const Plan& plan, const Support& support) {
   Candidates candidates(plan, support);
-  candidates.shorten();
+  if (plan.attends_only) {
+    candidates.shorten_attention();
+  } else {
+    candidates.shorten_cache();
+  }
   candidates.simplify_script();
   candidates.simplify_shape();
-  candidates.simplify_options();
+  candidates.simplify_fields(0, kTurnOfInputs);
+  candidates.offer([](Plan& simpler) { simpler.inputs = InputKind::kGaussian; });
+  candidates.simplify_fields(kTurnOfInputs, std::numeric_limits<int>::max());
   return candidates.take();
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "oracle/cases/plan.hpp"
+#include "oracle/contract/support.hpp"
 
 namespace scissorhands {
 

@@ -1,3 +1,4 @@
+// The two sizes of generated cases.
 #pragma once
 
 #include <array>
@@ -11,6 +12,10 @@ namespace scissorhands {
 /// a long selection, offsets past 2^31, long sums and wide counters.
 enum class Tier { kSmall, kLarge };
 inline constexpr std::array<std::string_view, 2> kTierNames{"small", "large"};
+
+/// In the small tier, one case in so many has long rows, beginning with the 100th.
+inline constexpr Index kLongRowsEvery = 250;
+inline constexpr Index kFirstLongRows = 99;
 
 constexpr Index default_cases(Tier tier) { return tier == Tier::kSmall ? 1000 : 10; }
 

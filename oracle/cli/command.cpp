@@ -68,6 +68,10 @@ Options operator+(Options first, const Options& second) {
   return first;
 }
 
+Option out_option(const std::string& what) {
+  return {"out", "DIR", "where " + what, "scissorhands-out"};
+}
+
 Invocation::Invocation(const Command& command, const std::vector<std::string>& arguments)
     : command_(command) {
   for (const po::option& option : parse(command, arguments)) {
@@ -165,11 +169,6 @@ std::string help_of(const Command& command) {
   return fmt::format("Usage: scissorhands {} [options]{}\n\n{}.\n\n{}\nExample:\n  {}\n",
                      command.name, command.operand.empty() ? "" : ' ' + command.operand,
                      command.summary, options.str(), command.example);
-}
-
-Exit exit_of(const Section& section) {
-  if (section.verdict.empty() || section.verdict == "pass") return Exit::kDone;
-  return section.verdict == "fail" ? Exit::kFailed : Exit::kNotRun;
 }
 
 }  // namespace scissorhands

@@ -24,6 +24,9 @@ using Options = std::vector<Option>;
 
 Options operator+(Options first, const Options& second);
 
+/// --out. `what` ends the sentence "where ...".
+Option out_option(const std::string& what);
+
 class Invocation;
 
 struct Command {
@@ -79,22 +82,5 @@ class Invocation {
 };
 
 std::string help_of(const Command& command);
-
-/// 0 for "pass" or a measurement, 1 for "fail", and 3 if nothing was judged.
-Exit exit_of(const Section& section);
-
-Command analyze_command();
-Command bench_command();
-Command bound_command();
-Command check_command();
-Command compare_command();
-Command demo_command();
-Command eval_command();
-Command generate_command();
-Command judge_command();
-Command memory_command();
-Command merge_command();
-Command replay_command();
-Command tokenize_command();
 
 }  // namespace scissorhands

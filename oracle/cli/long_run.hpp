@@ -1,10 +1,9 @@
-// What eval, check and merge share: shards, the results file, and showing a sweep.
+// The flags and the results file of a run that can be resumed, or split into shards.
 #pragma once
 
 #include "oracle/cli/command.hpp"
 #include "oracle/runs/fingerprint.hpp"
 #include "oracle/runs/journal.hpp"
-#include "oracle/studies/sweep.hpp"
 
 namespace scissorhands {
 
@@ -15,7 +14,7 @@ Options long_run_options();
 /// --out and lasts only until the run has finished.
 class LongRun {
  public:
-  /// On request, it keeps nothing without --shard or --results.
+  /// With kOnRequest, nothing is kept unless --shard or --results is given.
   enum class Resume { kAlways, kOnRequest };
 
   /// `fingerprint` has all that decides the numbers, beside `plan`.
@@ -23,14 +22,14 @@ class LongRun {
           const Json& plan, Resume resume = Resume::kAlways);
 
   const Shard& shard() const { return shard_; }
-  /// With --shard or --results.
+  /// The results file. There is one to ask for only with --shard or --results.
   const Path& path() const { return journal_->path(); }
   /// The record of a unit that an earlier run finished, or null.
   const JsonValue* earlier(Index unit) const;
   void add(Index unit, const JsonMembers& record);
   /// The keys `shard` and `results`.
   JsonMembers place() const;
-  /// Once the report is out.
+  /// Call this once the report is out. It removes a file that nobody asked to keep.
   void finish();
 
  private:
@@ -40,11 +39,5 @@ class LongRun {
   std::vector<Path> new_folders_;  // innermost first
   std::optional<Journal> journal_;
 };
-
-Option max_loss_option();
-std::optional<double> read_max_loss(const Invocation& call);
-
-/// Prints it with `more`, and if it has several runs writes its CSV and plot under --out.
-void show(Invocation& call, const Sweep& sweep, const JsonMembers& more);
 
 }  // namespace scissorhands

@@ -2,20 +2,18 @@
 // subject's codes and evictions as its own.
 #pragma once
 
-#include <vector>
-
-#include "oracle/judge/output_bound.hpp"
-#include "oracle/judge/quantisation.hpp"
-#include "oracle/subjects/exchange.hpp"
-#include "reference/cache/marks.hpp"
+#include "oracle/contract/calls.hpp"
+#include "oracle/judge/attention_judge.hpp"
+#include "oracle/judge/eviction/eviction_judge.hpp"
+#include "oracle/judge/stored_rows.hpp"
 
 namespace scissorhands {
 
 /// What went into one step of one KV head, and what came out.
 struct HeadStep {
-  std::span<const double> q, out;   ///< [G, D]
-  std::span<const double> k, v;     ///< [D]
-  QuantisedRow stored_k, stored_v;  ///< with int4
+  std::span<const double> q, out;  ///< [G, D]
+  std::span<const double> k, v;    ///< [D]
+  SideRow stored_k, stored_v;
 };
 
 /// Failures come back without a sequence, and with `head` counted within the query group.
@@ -24,38 +22,20 @@ class HeadJudge {
   HeadJudge(const CacheSetup& setup, const Profile& profile, FloatType output_type);
 
   std::optional<Failure> judge_step(const HeadStep& step);
-  /// The positions that the subject holds after the latest step, in any order.
+  /// Takes the positions that the subject holds after the latest step, in any order.
   std::optional<Failure> judge_held(std::vector<Index> held);
 
-  Index steps() const { return steps_; }
+  const EvictionJudge& evictions() const { return evictions_; }
+  Index steps() const { return evictions_.steps(); }
   /// Without `steps`, which all heads of a sequence share.
   const Tally& tally() const { return tally_; }
 
  private:
-  /// Rows of D in position order, with their magnitudes.
-  struct Rows {
-    std::vector<double> values, magnitudes;
-  };
-  struct TokenMarks {
-    MarkHistory certain, possible;
-  };
-
-  std::optional<Failure> adopt(Rows& rows, std::span<const double> x, const QuantisedRow& stored,
-                               std::string_view tensor) const;
-  std::optional<Failure> judge_output(std::span<const double> out, const AttentionBound& bound);
-  std::optional<Failure> judge_structure(const std::vector<Index>& held, Index due) const;
-  std::optional<Failure> judge_eviction(const std::vector<Index>& dropped_slots);
-  void erase(const std::vector<Index>& slots);
-
-  CacheOptions options_;
+  AttentionSpec attention_;
   Arithmetic arithmetic_;
-  FloatType output_type_;
-  Index head_dim_;
-  Index steps_ = 0;
+  StoredRows keys_, values_;
+  EvictionJudge evictions_;
   Tally tally_;
-  std::vector<Index> positions_;
-  std::vector<TokenMarks> marks_;
-  Rows keys_, values_;
 };
 
 }  // namespace scissorhands

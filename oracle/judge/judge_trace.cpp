@@ -1,16 +1,19 @@
 #include "oracle/judge/judge_trace.hpp"
 
+#include "oracle/judge/eviction/rule.hpp"
 #include "oracle/judge/lock_step.hpp"
-#include "oracle/subjects/unsupported.hpp"
+#include "reference/base/errors.hpp"
 
 namespace scissorhands {
 
 Outcome judge_trace(const Trace& trace, const Progress& progress) {
-  const CacheSetup& setup = trace.setup;
+  CacheSetup setup = trace.setup;
   const Profile profile = Profile::parse(trace.profile, trace.source + ": profile");
   if (trace.steps == 0)
     return {.verdict = Verdict::kUnsupported, .reason = "the trace has no steps"};
-  if (setup.options.policy != "scissorhands" && setup.options.policy != "full") {
+  // A full cache has its length as its budget, so that no rule finds an eviction due.
+  if (setup.options.policy == "full") setup.options.policy = "scissorhands";
+  if (!is_judged(setup.options.policy)) {
     return {.verdict = Verdict::kUnsupported,
             .reason = "the policy " + setup.options.policy + " is not judged"};
   }
@@ -20,11 +23,10 @@ Outcome judge_trace(const Trace& trace, const Progress& progress) {
 
   for (Index step = 1; step <= trace.steps; ++step) {
     const auto row = [&](const std::vector<double>& tensor) {
-      const Index width = std::ssize(tensor) / trace.steps;
-      return std::vector(tensor.begin() + (step - 1) * width, tensor.begin() + step * width);
+      return part_of(tensor, trace.steps, step - 1, 1);
     };
-    const auto stored = [&](const Int4Rows& rows) {
-      return Int4Rows{row(rows.code), row(rows.scale), row(rows.min)};
+    const auto stored = [&](const SideTensors& tensors) {
+      return side_part_of(tensors, trace.steps, step - 1, 1);
     };
     for (Index head = 0; head < kv_heads; ++head) {
       held[head].push_back(step - 1);

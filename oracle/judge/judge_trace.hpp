@@ -1,8 +1,8 @@
 // The verdict on a recorded run.
 #pragma once
 
-#include "oracle/judge/verdict.hpp"
-#include "oracle/subjects/trace.hpp"
+#include "oracle/contract/outcome.hpp"
+#include "oracle/contract/trace.hpp"
 
 namespace scissorhands {
 

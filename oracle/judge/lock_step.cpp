@@ -6,19 +6,23 @@
 namespace scissorhands {
 namespace {
 
-QuantisedRow stored_row(const Int4Rows& rows, Index row, const CacheSetup& setup) {
-  return {row_of(rows.code, row, setup.heads.head_dim),
-          row_of(rows.scale, row, setup.scale_groups()),
-          row_of(rows.min, row, setup.scale_groups())};
+SideRow stored_row(const SideTensors& tensors, Index row, const CacheSetup& setup) {
+  SideRow side;
+  for (const SideTensor& tensor : codec_of(setup.options.kv).side_tensors()) {
+    side.push_back(row_of(tensors[side.size()], row, tensor.width(setup.heads.head_dim)));
+  }
+  return side;
 }
 
 }  // namespace
 
 LockStep::LockStep(const CacheSetup& setup, const Profile& profile, FloatType output_type)
-    : setup_(setup),
-      profile_(profile),
-      output_type_(output_type),
-      heads_(setup.batch * setup.heads.kv_heads, HeadJudge(setup, profile, output_type)) {}
+    : setup_(setup), profile_(profile), output_type_(output_type) {
+  heads_.reserve(setup.batch * setup.heads.kv_heads);
+  for (Index head = 0; head < setup.batch * setup.heads.kv_heads; ++head) {
+    heads_.emplace_back(setup, profile, output_type);
+  }
+}
 
 LockStep::~LockStep() = default;
 

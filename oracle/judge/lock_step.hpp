@@ -1,9 +1,9 @@
 // Judges a batch of caches, call by call.
 #pragma once
 
-#include "oracle/judge/profile.hpp"
-#include "oracle/judge/verdict.hpp"
-#include "oracle/subjects/exchange.hpp"
+#include "oracle/contract/calls.hpp"
+#include "oracle/contract/outcome.hpp"
+#include "oracle/contract/profile.hpp"
 
 namespace scissorhands {
 

@@ -4,8 +4,9 @@
 
 #include <algorithm>
 
-#include "oracle/judge/output_bound.hpp"
-#include "oracle/judge/stage_bounds.hpp"
+#include "oracle/judge/bounds/rounding.hpp"
+#include "oracle/judge/bounds/stage_bounds.hpp"
+#include "reference/base/errors.hpp"
 #include "reference/base/parallel.hpp"
 #include "reference/transformer/layers.hpp"
 

@@ -4,8 +4,8 @@
 
 #include <deque>
 
+#include "oracle/contract/model_calls.hpp"
 #include "oracle/judge/lock_step.hpp"
-#include "oracle/subjects/model_subject.hpp"
 #include "reference/base/matrix.hpp"
 #include "reference/checkpoint/checkpoint.hpp"
 

@@ -6,8 +6,8 @@ if(SKBUILD)
   set(installed_package .)
 endif()
 
-foreach(module __init__.py __main__.py _arrays.py _commands.py _extension.py _loader.py _protocol.py
-               _reference.py _server.py _subjects.py _traces.py py.typed)
+foreach(module __init__.py __main__.py _arrays.py _commands.py _extension.py _fields.py _loader.py
+               _protocol.py _reference.py _server.py _subjects.py _traces.py py.typed)
   configure_file(scissorhands/${module} ${PROJECT_BINARY_DIR}/${package}/${module} COPYONLY)
   install(FILES scissorhands/${module} DESTINATION ${installed_package})
 endforeach()
@@ -26,7 +26,7 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
 find_package(nanobind CONFIG REQUIRED)
 nanobind_add_module(sh_binding NB_SUPPRESS_WARNINGS binding.cpp)
 set_target_properties(nanobind-static PROPERTIES EXPORT_COMPILE_COMMANDS OFF)  # not ours to tidy
-target_link_libraries(sh_binding PRIVATE sh::judge)
+target_link_libraries(sh_binding PRIVATE sh::contract)
 set_target_properties(sh_binding PROPERTIES
   OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${package})
 if(SKBUILD)

@@ -11,10 +11,13 @@
 #include <algorithm>
 #include <cmath>
 
-#include "oracle/judge/profile.hpp"
-#include "oracle/subjects/reference_batch.hpp"
-#include "oracle/subjects/trace.hpp"
+#include "oracle/contract/fields.hpp"
+#include "oracle/contract/profile.hpp"
+#include "oracle/contract/requests.hpp"
+#include "oracle/contract/trace_file.hpp"
+#include "reference/base/errors.hpp"
 #include "reference/base/parse.hpp"
+#include "reference/cache/batch_cache.hpp"
 #include "reference/cache/policy.hpp"
 #include "reference/checkpoint/safetensors.hpp"
 
@@ -36,7 +39,7 @@ Output to_array(std::vector<double> values) {
   return {owned->data(), {owned->size()}, owner};
 }
 
-CacheSetup read_setup(const HeadShape& heads, std::optional<double> scale,
+BatchCache make_cache(const HeadShape& heads, std::optional<double> scale,
                       const Settings& settings) {
   constexpr Index kLargest = 65536;
   const auto [least, most] = std::minmax({heads.query_heads, heads.kv_heads, heads.head_dim});
@@ -50,7 +53,7 @@ CacheSetup read_setup(const HeadShape& heads, std::optional<double> scale,
     if (option == "seed") {
       request.seed = parse_integer(value, option, 0);
     } else {
-      request.set(option, value, "");
+      set_option(request, option, value, "");
     }
   }
   // A share would need the sequence's length, which nobody knows yet.
@@ -58,9 +61,15 @@ CacheSetup read_setup(const HeadShape& heads, std::optional<double> scale,
     if (!settings.contains("budget")) throw InputError("budget: is missing; give it in tokens");
     parse_integer(settings.at("budget"), "budget", 1);
   }
-  CacheSetup setup{.heads = heads, .options = request.resolve(kLargestCount, 1).front()};
-  setup.scale = scale.value_or(setup.usual_scale());
-  return setup;
+  return {1,
+          heads,
+          {.scale = scale.value_or(usual_scale(heads.head_dim))},
+          request.resolve(kLargestCount, 1).front()};
+}
+
+bool is_in_traces(std::string_view key) {
+  const Field* field = find_field(key);
+  return field != nullptr && field->text != nullptr && field->scope != Field::Scope::kSubject;
 }
 
 using TensorParts = std::tuple<std::string, std::string, Shape, nb::bytes>;
@@ -72,7 +81,7 @@ void write_trace(const nb::bytes& name, const std::vector<TensorParts>& parts,
   for (const auto& [key, value] : settings) {
     if (key == "profile") {
       Profile::parse(value, key);
-    } else if (key != "scale" && std::ranges::count(kCacheOptionNames, key) == 0) {
+    } else if (!is_in_traces(key)) {
       throw InputError("{}: is not a cache option", key);
     }
     metadata[key] = value;
@@ -111,25 +120,24 @@ void translate(const std::exception_ptr& exception, void* /*payload*/) {
 void define(nb::module_& module) {
   nb::register_exception_translator(translate);
   module.def("write_trace", write_trace);
-  nb::class_<ReferenceBatch>(module, "Cache")
+  nb::class_<BatchCache>(module, "Cache")
       .def(
           "__init__",
-          [](ReferenceBatch* self, Index query_heads, Index kv_heads, Index head_dim,
+          [](BatchCache* self, Index query_heads, Index kv_heads, Index head_dim,
              std::optional<double> scale, const Settings& settings) {
-            new (self)
-                ReferenceBatch(read_setup({query_heads, kv_heads, head_dim}, scale, settings));
+            new (self) BatchCache(make_cache({query_heads, kv_heads, head_dim}, scale, settings));
           },
           nb::arg("query_heads"), nb::arg("kv_heads"), nb::arg("head_dim"), nb::arg("scale").none(),
           nb::arg("settings"))
       .def("feed",
-           [](ReferenceBatch& self, const Input& q, const Input& k, const Input& v) {
+           [](BatchCache& self, const Input& q, const Input& k, const Input& v) {
              return to_array(self.feed(0, span_of(q), span_of(k), span_of(v)));
            })
-      .def("reset", [](ReferenceBatch& self) { self.reset(0); })
-      .def("steps", [](const ReferenceBatch& self) { return self.steps(0); })
-      .def("held", [](const ReferenceBatch& self) { return self.held(0); })
-      .def("keys", [](const ReferenceBatch& self) { return to_array(self.keys(0)); })
-      .def("values", [](const ReferenceBatch& self) { return to_array(self.values(0)); });
+      .def("reset", [](BatchCache& self) { self.reset(0); })
+      .def("steps", [](const BatchCache& self) { return self.steps(0); })
+      .def("held", [](const BatchCache& self) { return self.held(0); })
+      .def("keys", [](const BatchCache& self) { return to_array(self.keys(0)); })
+      .def("values", [](const BatchCache& self) { return to_array(self.values(0)); });
 }
 
 }  // namespace

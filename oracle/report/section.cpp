@@ -31,9 +31,9 @@ footer { margin-top: 3rem; }
 .fail { background: #b23c00; }
 )";
 
-std::string badge(const std::string& verdict) {
-  if (verdict.empty()) return "";
-  return fmt::format(R"(<span class="verdict {0}">{0}</span> )", escape_markup(verdict));
+std::string badge(std::optional<Verdict> verdict) {
+  if (!verdict) return "";
+  return fmt::format(R"(<span class="verdict {0}">{0}</span> )", name(*verdict));
 }
 
 /// As an image, so that nothing in it can run or clash with the page's ids.
@@ -81,8 +81,8 @@ std::string body_of(const Section& section) {
 }  // namespace
 
 std::string to_text(const Section& section) {
-  std::string text =
-      printable((section.verdict.empty() ? "" : section.verdict + ": ") + section.headline) + '\n';
+  std::string text = section.verdict ? fmt::format("{}: ", name(*section.verdict)) : "";
+  text += printable(section.headline) + '\n';
   for (const Table& table : section.tables)
     text += (&table == section.tables.data() ? "" : "\n") + to_text(table);
   return section.details.empty() ? text : text + '\n' + printable(section.details);

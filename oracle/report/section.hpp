@@ -1,9 +1,10 @@
 // One result, ready to be shown in any form.
 #pragma once
 
-#include "oracle/report/json.hpp"
 #include "oracle/report/table.hpp"
 #include "reference/base/files.hpp"
+#include "reference/base/json_writer.hpp"
+#include "reference/base/verdict.hpp"
 
 namespace scissorhands {
 
@@ -19,8 +20,8 @@ struct ShadedText {
 
 struct Section {
   std::string title;
-  std::string introduction;  ///< in HTML only
-  std::string verdict;       ///< "pass", "fail" and so on, or empty for a measurement
+  std::string introduction;        ///< in HTML only
+  std::optional<Verdict> verdict;  ///< nothing for a measurement
   std::string headline;
   std::vector<Table> tables;
   std::string details;            ///< preformatted

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstdlib>
 
 namespace scissorhands {
@@ -98,6 +99,10 @@ std::string printable(std::string_view text) {
   std::ranges::replace_if(
       shown, [](unsigned char c) { return (c < ' ' && c != '\n' && c != '\t') || c == 0x7F; }, '?');
   return shown;
+}
+
+std::string number(std::optional<double> value, int digits) {
+  return value && !std::isnan(*value) ? fmt::format("{:.{}g}", *value, digits) : "undefined";
 }
 
 std::string with_commas(Index number) { return fmt::format("{}", fmt::group_digits(number)); }

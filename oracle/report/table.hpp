@@ -1,6 +1,7 @@
 // A table of text, for the terminal, CSV and HTML alike.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -24,6 +25,8 @@ std::string escape_markup(std::string_view text);
 /// For a terminal: control characters but tab and line feed become '?'.
 std::string printable(std::string_view text);
 
+/// "undefined" for nothing, and for NaN.
+std::string number(std::optional<double> value, int digits = 6);
 /// "12,345".
 std::string with_commas(Index number);
 /// "1.50 MiB".

@@ -11,18 +11,6 @@ Fingerprint& Fingerprint::add(std::string_view bytes) {
   return *this;
 }
 
-Fingerprint& Fingerprint::add(const Checkpoint& model) {
-  Checkpoint views = model;
-  for_each_weight(views, [&](StoredMatrix& weight, WeightRole /*role*/) {
-    for (const Index row : {Index{0}, weight.rows / 2, weight.rows - 1}) {
-      for (Index column = 0; column < weight.columns; ++column) {
-        add(std::string_view(weight.at(row, column), byte_size(weight.type)));
-      }
-    }
-  });
-  return *this;
-}
-
 std::string Fingerprint::text() const { return fmt::format("{:016x}", state_); }
 
 }  // namespace scissorhands

@@ -4,7 +4,7 @@
 #include <span>
 #include <string>
 
-#include "reference/checkpoint/checkpoint.hpp"
+#include "reference/base/types.hpp"
 
 namespace scissorhands {
 
@@ -16,8 +16,6 @@ class Fingerprint {
     return add({reinterpret_cast<const char*>(numbers.data()), numbers.size_bytes()});
   }
   Fingerprint& add(Index number) { return add(std::to_string(number)); }
-  /// Three rows of each weight, which any training would change; all of them would take minutes.
-  Fingerprint& add(const Checkpoint& model);
 
   /// Sixteen hexadecimal digits.
   std::string text() const;

@@ -8,7 +8,7 @@
 #include <set>
 
 #include "reference/base/errors.hpp"
-#include "reference/text/documents.hpp"
+#include "reference/base/parse.hpp"
 
 namespace scissorhands {
 namespace {

@@ -5,9 +5,9 @@
 #include <chrono>
 #include <map>
 
-#include "oracle/report/json.hpp"
 #include "oracle/runs/shard.hpp"
 #include "reference/base/json.hpp"
+#include "reference/base/json_writer.hpp"
 
 namespace scissorhands {
 

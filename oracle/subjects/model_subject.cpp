@@ -4,53 +4,39 @@
 
 #include <algorithm>
 
-#include "oracle/abi/scissorhands_subject.h"
-#include "oracle/subjects/fields.hpp"
-#include "reference/checkpoint/safetensors.hpp"
+#include "oracle/contract/codes.hpp"
+#include "oracle/contract/fields.hpp"
+#include "oracle/subjects/answers.hpp"
+#include "oracle/worker/structs.hpp"
 
 namespace scissorhands {
 namespace {
 
-FloatType read_type(const Message& answer, const std::string& field, std::string_view what) {
-  const Index code = answer.number(field);
-  if (code < SH_F32 || code > SH_BF16) {
-    throw SubjectFault(SubjectFault::Kind::kError, fmt::format("{} was not filled in", what));
-  }
-  return static_cast<FloatType>(code);
-}
-
-/// `count` of the `rows` equal parts of `all`, from `first` on.
-template <class T>
-std::vector<T> part_of(const std::vector<T>& all, Index rows, Index first, Index count) {
-  const Index width = std::ssize(all) / rows;
-  return {all.begin() + first * width, all.begin() + (first + count) * width};
-}
-
-Int4Rows part_of(const Int4Rows& all, Index rows, Index first, Index count) {
-  return {part_of(all.code, rows, first, count), part_of(all.scale, rows, first, count),
-          part_of(all.min, rows, first, count)};
+FloatType read_type(Index code, std::string_view what) {
+  if (const auto type = value_of(code, kTypeCodes)) return *type;
+  throw SubjectFault(SubjectFault::Kind::kError, fmt::format("{} was not filled in", what));
 }
 
 }  // namespace
 
 ModelSubject::ModelSubject(Subject& subject, const ModelFiles& files, const ModelConfig& config,
-                           FloatType type, bool judged, std::uint8_t fill)
-    : subject_(subject), config_(config), type_(type), judged_(judged), fill_(fill) {
+                           FloatType type, std::optional<std::uint8_t> fill)
+    : subject_(subject), config_(config), type_(type), fill_(fill) {
   if (!subject.info().has_model) {
     throw Unsupported("the subject has no table 'model', so it can run attention only");
   }
-  if (judged) taps_ = taps_of(config);
+  if (is_judged()) taps_ = taps_of(config);
   Message request{
       {"verb", "model load"},
       {"folder", std::filesystem::absolute(files.require("config.json")).parent_path()}};
-  request.set("type", static_cast<Index>(type));
-  request.set("fill", judged ? Index{fill} : Index{SH_NO_FILL});
-  request.set("guard_bytes", judged ? kGuardBytes : 0);
+  put_members(request, sh_model_config{.type = code_of(type, kTypeCodes),
+                                       .fill = fill ? int{*fill} : int{SH_NO_FILL},
+                                       .guard_bytes = fill ? kGuardBytes : 0});
   const Message answer = subject.ask(request, Subject::Asking::kLongJob);
   checks_memory_ = answer.number("checks_memory") != 0;
-  arithmetic_ = {read_type(answer, "matrix_type", "matrix_type"),
-                 read_type(answer, "vector_type", "vector_type"),
-                 answer.number("products_truncate") != 0};
+  const auto info = members_in<sh_model_info>(answer);
+  arithmetic_ = {read_type(info.matrix_type, "matrix_type"),
+                 read_type(info.vector_type, "vector_type"), info.products_truncate != 0};
 }
 
 std::string ModelSubject::start(ModelRun run) {
@@ -58,15 +44,15 @@ std::string ModelSubject::start(ModelRun run) {
   steps_.assign(run_.layers.front().batch, 0);
   most_steps_ = 0;
   Message request{{"verb", "model start"}};
-  request.set("judged", judged_ ? 1 : 0);
-  request.set("most_rows", run_.most_rows);
-  request.set("most_positions", run_.most_positions);
+  put_members(request, sh_run_config{.judged = is_judged() ? 1 : 0,
+                                     .most_rows = run_.most_rows,
+                                     .most_positions = run_.most_positions});
   request.set("layers", std::ssize(run_.layers));
   for (Index layer = 0; layer < std::ssize(run_.layers); ++layer) {
     CacheSetup& setup = run_.layers[layer];
     subject_.require_support(setup);
-    setup.fill = judged_ ? std::optional(fill_) : std::nullopt;
-    request.set(fmt::format("layer {}", layer), describe(setup).encode());
+    setup.fill = fill_;
+    request.set(Key("layer").numbered(layer), describe(setup).encode());
   }
   const Message answer = subject_.ask(request, Subject::Asking::kLongJob);
   return narrowed_profile(subject_.info().profile, answer["profile"]);
@@ -134,7 +120,7 @@ std::vector<SequenceResponse> ModelSubject::feed(const std::vector<SequenceFeed>
     responses[s].log_probabilities = part_of(scores, rows, first, std::ssize(feeds[s].ids));
     if (feeds[s].draw) responses[s].chosen = chosen[s];
   }
-  if (judged_) add_judged_parts(answer, feeds, rows, responses);
+  if (is_judged()) add_judged_parts(answer, feeds, rows, responses);
   return responses;
 }
 
@@ -149,10 +135,10 @@ void ModelSubject::add_judged_parts(const Message& answer, const std::vector<Seq
   Index number = 0;
   for (const auto& [tap, width] : taps_) {
     const std::string_view bytes =
-        field_of_size(answer, fmt::format("tap {}", number), 4 * rows * width);
+        field_of_size(answer, Key("tap").numbered(number), 4 * rows * width);
     const std::string what =
         fmt::format("the type of the tap {} in layer {}", name(tap.stage), tap.layer);
-    const TapRows shape{read_type(answer, fmt::format("type {}", number++), what), width};
+    const TapRows shape{read_type(answer.number(Key("type").numbered(number++)), what), width};
     if (shape.type != type_ && (shape.type != FloatType::kF32 || tap.stage == Stage::kAttention)) {
       throw SubjectFault(SubjectFault::Kind::kError, fmt::format("{} is {}, in a model of {}", what,
                                                                  name(shape.type), name(type_)));
@@ -164,12 +150,12 @@ void ModelSubject::add_judged_parts(const Message& answer, const std::vector<Seq
   }
   for (Index layer = 0; layer < std::ssize(run_.layers); ++layer) {
     const CacheSetup& setup = run_.layers[layer];
-    const Response all = read_cache_outputs(answer, fmt::format("layer {} ", layer), setup, rows,
-                                            held_stride(setup, most_steps_));
+    const Response all =
+        read_cache_outputs(answer, layer, setup, rows, held_stride(setup, most_steps_));
     for_each_sequence([&](Index s, Index first, Index count) {
       responses[s].layers.push_back({.held = part_of(all.held, batch, s, 1),
-                                     .k = part_of(all.k, rows, first, count),
-                                     .v = part_of(all.v, rows, first, count)});
+                                     .k = side_part_of(all.k, rows, first, count),
+                                     .v = side_part_of(all.v, rows, first, count)});
     });
   }
 }

@@ -1,19 +1,11 @@
 // A subject that runs a whole model, through its table "model".
 #pragma once
 
-#include "oracle/subjects/stages.hpp"
+#include "oracle/contract/model_calls.hpp"
 #include "oracle/subjects/subject.hpp"
 #include "reference/checkpoint/model_files.hpp"
-#include "reference/transformer/sampling.hpp"
 
 namespace scissorhands {
-
-/// What a subject declares of its arithmetic outside the attention.
-struct ModelArithmetic {
-  FloatType matrix_type = FloatType::kF32;
-  FloatType vector_type = FloatType::kF32;
-  bool products_truncate = false;
-};
 
 struct ModelRun {
   std::vector<CacheSetup> layers;
@@ -21,28 +13,13 @@ struct ModelRun {
   Index most_positions = 1;
 };
 
-/// One sequence's part in a call. Without ids, it sits the call out.
-struct SequenceFeed {
-  std::vector<Token> ids;
-  std::vector<Token> targets;  ///< −1 where nothing is scored; may be empty
-  std::optional<double> draw;  ///< to choose the next token with
-};
-
-struct SequenceResponse {
-  std::vector<double> log_probabilities;  ///< of the targets
-  Token chosen = -1;
-  // If the run is judged:
-  Taps taps;
-  std::vector<Response> layers;  ///< as for a batch of one, without `out`
-};
-
 /// Calls throw SubjectFault or Unsupported.
 class ModelSubject {
  public:
-  /// Has the subject load the model, whose files must all have been fetched. A judged subject has
-  /// its memory filled with `fill` and guarded, and shows its taps.
+  /// Has the subject load the model, whose files must all have been fetched. With a `fill` the run
+  /// is judged: the subject fills its memory with that byte, guards it, and shows its taps.
   ModelSubject(Subject& subject, const ModelFiles& files, const ModelConfig& config, FloatType type,
-               bool judged, std::uint8_t fill = 0xFF);
+               std::optional<std::uint8_t> fill = std::nullopt);
 
   /// Begins with empty caches. Returns the attention's profile.
   std::string start(ModelRun run);
@@ -51,6 +28,7 @@ class ModelSubject {
   void reset(Index sequence);
 
   const ModelConfig& config() const { return config_; }
+  const Support& support() const { return subject_.info().support; }
   FloatType type() const { return type_; }
   const ModelArithmetic& arithmetic() const { return arithmetic_; }
   bool checks_memory() const { return checks_memory_; }
@@ -59,6 +37,7 @@ class ModelSubject {
   Index room(Index sequence) const;
 
  private:
+  bool is_judged() const { return fill_.has_value(); }
   Message request_for(const std::vector<SequenceFeed>& feeds, const Sampling& sampling) const;
   void add_judged_parts(const Message& answer, const std::vector<SequenceFeed>& feeds, Index rows,
                         std::vector<SequenceResponse>& responses) const;
@@ -66,8 +45,7 @@ class ModelSubject {
   Subject& subject_;
   ModelConfig config_;
   FloatType type_;
-  bool judged_;
-  std::uint8_t fill_;
+  std::optional<std::uint8_t> fill_;
   bool checks_memory_ = false;
   ModelArithmetic arithmetic_;
   std::map<TapName, Index> taps_;

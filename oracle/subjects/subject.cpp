@@ -5,10 +5,11 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "oracle/contract/fields.hpp"
 #include "oracle/host/installation.hpp"
-#include "oracle/subjects/fields.hpp"
+#include "oracle/subjects/answers.hpp"
+#include "oracle/worker/structs.hpp"
 #include "reference/base/parse.hpp"
-#include "reference/checkpoint/safetensors.hpp"
 
 namespace scissorhands {
 namespace {
@@ -26,7 +27,9 @@ std::vector<std::string> command_for(const std::string& name, const std::optiona
   if (name == "cuda" || name == "emulated") {
     const Path library = library_file(name + ".so");
     if (name == "cuda" && !std::filesystem::exists(library, missing)) {
-      throw NoDevice("no CUDA device can be used: this build was made without the CUDA toolkit");
+      throw NoDevice(
+          "no CUDA device can be used: the subject cuda was not built, for want of the CUDA "
+          "toolkit or of a GPU");
     }
     return {program, library, ""};
   }
@@ -45,6 +48,12 @@ std::vector<std::string> command_for(const std::string& name, const std::optiona
 }
 
 }  // namespace
+
+Message describe(const CacheSetup& setup) {
+  Message request{{"tuning", fmt::format("{}", fmt::join(setup.tuning, "\n"))}};
+  put_members(request, config_of(setup));
+  return request;
+}
 
 Subject::Subject(std::vector<std::string> command, Seconds timeout)
     : command_(std::move(command)), timeout_(timeout) {}
@@ -152,9 +161,7 @@ std::string Subject::create(const CacheSetup& setup) {
   setup_ = setup;
   steps_.assign(setup.batch, 0);
   most_steps_ = 0;
-  const auto& form = info_.attend_only;
-  if (form)
-    attended_ = std::make_unique<AttendedCache>(setup, *form, form->take_page_size(setup_.tuning));
+  if (info_.attends_only()) paging_ = take_paging(*info_.support.attend_only, setup_);
   Message request = describe(setup_);
   request.set("verb", "create");
   const Message answer = ask(request, Asking::kSetUp);
@@ -162,8 +169,13 @@ std::string Subject::create(const CacheSetup& setup) {
                                   : narrowed_profile(info_.profile, answer["profile"]);
 }
 
+std::vector<double> Subject::attend(const AttentionCall& call) {
+  const Message request = attend_request(call, setup_, paging_);
+  if (paging_.shuffle) ++*paging_.shuffle;  // each call has its pages in another order
+  return floats(ask(request), "out", std::ssize(call.q), setup_.type);
+}
+
 Response Subject::feed(const Feed& feed) {
-  if (attended_) return attended_->feed(feed, [&](const Message& request) { return ask(request); });
   for (Index sequence = 0; sequence < setup_.batch; ++sequence) {
     most_steps_ = std::max(most_steps_, steps_[sequence] += feed.tokens[sequence]);
   }
@@ -174,15 +186,13 @@ Response Subject::feed(const Feed& feed) {
                               {"q", encode_all(feed.q, setup_.type)},
                               {"k", encode_all(feed.k, setup_.type)},
                               {"v", encode_all(feed.v, setup_.type)}});
-  Response response =
-      read_cache_outputs(answer, "", setup_, std::ssize(feed.k) / setup_.heads.kv_width(), stride);
-  response.out = decode_all(
-      field_of_size(answer, "out", std::ssize(feed.q) * byte_size(setup_.type)), setup_.type);
+  Response response = read_cache_outputs(answer, std::nullopt, setup_,
+                                         std::ssize(feed.k) / setup_.heads.kv_width(), stride);
+  response.out = floats(answer, "out", std::ssize(feed.q), setup_.type);
   return response;
 }
 
 void Subject::reset(Index sequence) {
-  if (attended_) return attended_->reset(sequence);
   steps_[sequence] = 0;
   ask({{"verb", "reset"}, {"sequence", std::to_string(sequence)}});
 }

@@ -3,9 +3,9 @@
 
 #include <memory>
 
+#include "oracle/subjects/pages.hpp"
 #include "oracle/subjects/subject_info.hpp"
-#include "oracle/subjects/unsupported.hpp"
-#include "oracle/subjects/worker.hpp"
+#include "oracle/subjects/worker_process.hpp"
 #include "reference/base/errors.hpp"
 
 namespace scissorhands {
@@ -15,7 +15,10 @@ struct NoDevice : Unavailable {
   using Unavailable::Unavailable;
 };
 
-/// It holds one batch of caches at a time. Calls throw SubjectFault or Unsupported.
+/// The fields of an sh_cache_config, for any request that carries one.
+Message describe(const CacheSetup& setup);
+
+/// It runs one case at a time. Calls throw SubjectFault or Unsupported.
 class Subject {
  public:
   /// `name` is "auto", "cuda", "emulated", LIBRARY[#VARIANT], FILE.py[#NAME], or fd:N for a worker
@@ -28,20 +31,24 @@ class Subject {
   Subject another() const;
 
   const SubjectInfo& info() const { return info_; }
-  /// Whatever changes when it is rebuilt or edited.
+  /// Bytes that change whenever the subject is rebuilt or edited.
   std::string identity() const;
   /// Has it judged by `profile`, in place of all that it declares; or by its own again.
   void assume_profile(const std::optional<std::string>& profile);
   std::optional<std::string> assumed_profile() const;
   Seconds timeout() const { return timeout_; }
   void set_timeout(Seconds timeout) { timeout_ = timeout; }
-  /// Of the calls that were answered.
+  /// The longest that a call has taken to be answered.
   Seconds slowest_call() const { return slowest_call_; }
 
-  /// Returns the profile that holds for these caches.
+  /// Begins a case, and returns the profile that holds for it.
   std::string create(const CacheSetup& setup);
+  /// For a kernel that only attends. Returns its output, [rows, Hq, D].
+  std::vector<double> attend(const AttentionCall& call);
+  /// These two are for a whole cache.
   Response feed(const Feed& feed);
   void reset(Index sequence);
+  /// Ends the case.
   void destroy();
 
   /// Throws Unsupported unless the subject says that it takes `setup`.
@@ -50,7 +57,7 @@ class Subject {
   /// A subject may decline any request but a step. A long job, such as loading a model, has half
   /// an hour.
   enum class Asking { kStep, kSetUp, kLongJob };
-  /// For the further tables.
+  /// Sends any request, such as one for the tables "model" and "bench".
   Message ask(const Message& request, Asking kind = Asking::kStep);
 
   /// Ends the worker, whose memory may be corrupt; the next request starts a new one. A worker
@@ -71,8 +78,8 @@ class Subject {
   std::unique_ptr<Worker> worker_;
   bool worker_is_sound_ = false;
   std::string declared_profile_;
-  std::unique_ptr<AttendedCache> attended_;
   CacheSetup setup_;
+  Paging paging_;
   std::vector<Index> steps_;  // of each sequence
   Index most_steps_ = 0;
 };

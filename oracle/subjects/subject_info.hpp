@@ -1,32 +1,10 @@
 // What a subject says of itself.
 #pragma once
 
-#include "oracle/subjects/attend_only.hpp"
+#include "oracle/contract/support.hpp"
+#include "oracle/worker/message.hpp"
 
 namespace scissorhands {
-
-/// What a subject says that it can take. Each list has at least one entry.
-struct Support {
-  std::vector<FloatType> types;
-  std::vector<KvFormat> formats;
-  std::vector<CountRule> counts;
-  std::vector<ThresholdRule> thresholds;
-  std::vector<Index> head_dims;  ///< ascending
-  std::vector<Index>
-      groups;  ///< ascending; or, as the one exception, empty for any up to max_group
-  bool limits_head_dim = false;  ///< and `head_dims` does not merely run to the largest there is
-  bool sink = true;
-  Index max_group = 0;
-  Index max_batch = 0;
-  std::vector<std::string> tuning;  ///< "key=value" choices
-  /// Only for a kernel that only attends: its largest page, or 1 for dense tensors.
-  std::optional<Index> largest_page;
-
-  /// Why `setup` is not among these, or nothing if it is.
-  std::optional<std::string> objection(const CacheSetup& setup) const;
-  /// True if a choice in `tuning` has the key of `option`.
-  bool knows_tuning(std::string_view option) const;
-};
 
 struct SubjectInfo {
   std::string name;
@@ -37,10 +15,12 @@ struct SubjectInfo {
   bool checks_memory = false;
   bool has_model = false;  ///< the table of that name
   bool has_bench = false;
-  bool profile_is_assumed = false;  ///< and not its own
-  std::optional<AttendOnly> attend_only;
-  std::string sources;  ///< of a Python file: a digest of what it has imported
+  bool profile_is_assumed = false;  ///< the user gave it, in place of the declared one
+  std::string sources;              ///< of a Python file: a digest of what it has imported
   Support support;
+
+  bool attends_only() const { return support.attend_only.has_value(); }
+  bool has_poisoned_slots() const { return attends_only() && support.attend_only->poisons; }
 };
 
 /// From a worker's first message. Throws InputError if it describes no usable subject.

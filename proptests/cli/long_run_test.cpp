@@ -160,6 +160,15 @@ TEST_F(LongRuns, TakeTheirShardFromARealMpirun) {
             numbers_of(run_json(sweep)));
 }
 
+TEST_F(LongRuns, AFileOfVersionOneStillResumes) {
+  write_file(results, read_bytes(source_path("data/formats/results-v1-eval.jsonl")));
+  ASSERT_EQ(run({"eval", "--model", model, "--max-tokens", "192", "--context", "64", "--budget",
+                 "50%,25%", "--results", results, "--out", folder}),
+            0)
+      << err;
+  EXPECT_TRUE(contains(err, "has 3 finished units"));
+}
+
 TEST_F(LongRuns, FilesOfVersionOneStillMerge) {
   const JsonValue sweep_json =
       run_json({"merge", source_path("data/formats/results-v1-eval.jsonl"), "--out", folder});

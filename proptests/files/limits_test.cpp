@@ -3,8 +3,9 @@
 #include <zip.h>
 
 #include "oracle/cases/case_file.hpp"
-#include "oracle/subjects/trace.hpp"
+#include "oracle/contract/trace_file.hpp"
 #include "proptests/cli/fixture.hpp"
+#include "reference/base/json_writer.hpp"
 #include "reference/checkpoint/safetensors.hpp"
 #include "reference/checkpoint/torch_file.hpp"
 #include "reference/text/tasks.hpp"
@@ -79,7 +80,7 @@ TEST_F(Limits, OfJson) {
   const auto nested = [](Index depth) { return repeated("[", depth) + repeated("]", depth); };
   EXPECT_EQ(JsonValue::parse(nested(100), "").dump(), nested(100));
   EXPECT_TRUE(refuses([&] { JsonValue::parse(nested(101), ""); }, "more than 100 levels"));
-  EXPECT_EQ(JsonValue::parse(array_of(json_string(repeated("[", 101)), 101), "").elements().size(),
+  EXPECT_EQ(JsonValue::parse(array_of(Json(repeated("[", 101)).text(), 101), "").elements().size(),
             101U);
   EXPECT_TRUE(refuses([] { JsonValue::parse(array_of("0", 20'000'000), ""); },
                       "more than 20000000 JSON values"));

@@ -1,8 +1,8 @@
 // What the command writes: users' text stays text, and a file is whole or absent.
 #include <algorithm>
 
+#include "oracle/report/junit.hpp"
 #include "oracle/report/plot.hpp"
-#include "oracle/report/verdicts.hpp"
 #include "proptests/cli/fixture.hpp"
 
 namespace scissorhands {
@@ -14,9 +14,9 @@ constexpr const char* kAwkward = "<b a=\"1\" c='2'>&amp; &#xZ ]]> \x01\xFF\uFFFF
 
 TEST(UsersText, StaysTextInEveryPartOfAPageAndOfJunit) {
   const Table table{{kAwkward}, {{kAwkward}}};
-  const Section section{
-      kAwkward, kAwkward, "fail",         kAwkward, {table}, kAwkward, {{kAwkward, kAwkward}},
-      {table},  {},       {{kAwkward, 1}}};
+  const Section section{kAwkward, kAwkward,       Verdict::kFail,         kAwkward,
+                        {table},  kAwkward,       {{kAwkward, kAwkward}}, {table},
+                        {},       {{kAwkward, 1}}};
   for (const std::string& markup : {to_html(kAwkward, {section, section}, kAwkward, section),
                                     to_junit(section, kAwkward, kAwkward)}) {
     EXPECT_TRUE(contains(markup, "&#60;b a=&#34;1&#34; c=&#39;2&#39;&#62;&#38;amp;"));

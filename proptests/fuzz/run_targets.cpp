@@ -4,10 +4,13 @@
 #include <algorithm>
 #include <array>
 
-#include "oracle/judge/profile.hpp"
-#include "oracle/report/sweeps.hpp"
-#include "oracle/runs/records.hpp"
-#include "oracle/subjects/protocol.hpp"
+#include "oracle/cases/check_records.hpp"
+#include "oracle/contract/fields.hpp"
+#include "oracle/contract/profile.hpp"
+#include "oracle/contract/requests.hpp"
+#include "oracle/quality/sweep_records.hpp"
+#include "oracle/quality/sweep_report.hpp"
+#include "oracle/worker/channel.hpp"
 #include "proptests/fuzz/targets.hpp"
 #include "reference/cache/footprint.hpp"
 
@@ -42,11 +45,13 @@ bool options(const Input& input) {
     for (const std::string& line : split(input.part(0), "\n")) {
       const std::string option = line.substr(0, line.find('='));
       const std::string value = line.substr(line.find('=') + 1);
-      if (std::ranges::count(kCacheOptionNames, option) > 0) request.set(option, value, "--");
+      // A layer budget would name a file, so it comes from the second part.
+      if (find_field(option) != nullptr && option != "layer-budget")
+        set_option(request, option, value, "--");
       if (option == "preset") apply_preset(value, request);
       if (option == "length") length = parse_integer(value, option, 1);
       if (option == "layers") layers = parse_integer(value, option, 1, 100);
-      if (option == "ramp") request.set("layer-budget", option, "--");
+      if (option == "ramp") set_option(request, "layer-budget", option, "--");
       if (option == "profile") Profile::parse(value, option);
       if (option == "shard" && value != "auto") {
         const Shard shard = Shard::parse(value);
@@ -54,7 +59,7 @@ bool options(const Input& input) {
       }
     }
     if (!input.part(1).empty()) {
-      request.set("layer-budget", input.save("weights.json", input.part(1)).string(), "--");
+      set_option(request, "layer-budget", input.save("weights.json", input.part(1)).string(), "--");
     }
     check_layers(request, length, layers);
   });
@@ -91,8 +96,8 @@ bool messages(const Input& input) {
     received += bytes.size();
     require(Message::decode(bytes.substr(8)).value_or(Message()).encode() == bytes,
             "a message survives its encoding");
-    require(message.nested("inner").encode().size() <= bytes.size(), "a part is within the whole");
-    require(message.number("count") == 0 || !message["count"].empty(), "a number has digits");
+    require(message.nested("layer").encode().size() <= bytes.size(), "a part is within the whole");
+    require(message.number("layers") == 0 || !message["layers"].empty(), "a number has digits");
   }
   require(received <= input.bytes.size(), "no more is received than was sent");
   return received == input.bytes.size();

@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "oracle/cases/case_file.hpp"
-#include "oracle/subjects/trace.hpp"
+#include "oracle/contract/trace_file.hpp"
 #include "proptests/fuzz/targets.hpp"
 #include "reference/checkpoint/checkpoint.hpp"
 #include "reference/checkpoint/safetensors.hpp"
@@ -49,6 +49,17 @@ void check_trace(const Trace& trace) {
 }
 
 void check_case(const Case& test) {
+  for (const AttentionCall& call : test.attention_calls) {
+    Index tokens = 0;
+    for (const Index length : call.lengths) tokens += length;
+    require(std::ssize(call.lengths) <= test.setup.batch && std::ranges::min(call.lengths) > 0 &&
+                std::ranges::max(call.lengths) <= test.setup.options.budget,
+            "a call's rows are within its setup");
+    require(std::ssize(call.q) == std::ssize(call.lengths) * test.setup.heads.query_width() &&
+                std::ssize(call.k) == tokens * test.setup.heads.kv_width() &&
+                call.v.size() == call.k.size(),
+            "a call has a query for each row and a key for each token");
+  }
   for (const Call& call : test.calls) {
     Index rows = 0;
     for (const Index tokens : call.feed.tokens) rows += tokens;

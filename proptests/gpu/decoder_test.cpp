@@ -1,6 +1,6 @@
 // The decoder, through the C interface on the executor, and on a device if there is one.
 #include "gpu/engine/shortage.hpp"
-#include "oracle/studies/device_runs.hpp"
+#include "oracle/quality/device_runs.hpp"
 #include "proptests/support/models.hpp"
 #include "reference/base/random.hpp"
 

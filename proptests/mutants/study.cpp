@@ -33,7 +33,7 @@ Index median(std::vector<Index> values) {
 Case customary_case(KvFormat kv, std::uint64_t seed) {
   Plan plan{.setup = {.batch = 2,
                       .heads = {8, 2, 64},
-                      .scale = 0.125,
+                      .attention = {0.125},
                       .options = {.budget = 64, .drop = 32, .kv = kv},
                       .fill = 0},
             .seeds = {2 * seed, 2 * seed + 1},
@@ -71,7 +71,7 @@ bool allclose_passes(Subject& subject, const Case& test) {
   std::vector<HeadCache> caches;
   caches.reserve(setup.batch * setup.heads.kv_heads);
   for (Index i = 0; i < setup.batch * setup.heads.kv_heads; ++i)
-    caches.emplace_back(setup.options, setup.heads.head_dim, setup.scale);
+    caches.emplace_back(setup.options, setup.heads.head_dim, setup.attention);
   bool passes = true;
   try {
     subject.create(setup);

@@ -2,10 +2,10 @@
 #include <algorithm>
 #include <cmath>
 
-#include "oracle/report/eviction.hpp"
-#include "oracle/report/next_logits.hpp"
-#include "oracle/report/real_attention.hpp"
-#include "oracle/report/trajectories.hpp"
+#include "oracle/paper/bound/eviction_report.hpp"
+#include "oracle/paper/bound/next_logit_report.hpp"
+#include "oracle/paper/bound/real_attention_report.hpp"
+#include "oracle/paper/bound/trajectory_report.hpp"
 #include "proptests/support/support.hpp"
 #include "reference/base/parallel.hpp"
 #include "reference/base/random.hpp"
@@ -64,8 +64,8 @@ TEST(Findings, FailTheRunOnlyIfTheRefutedBoundIsTheProjects) {
   const Scratch scratch;
   for (const bool ours : {false, true}) {
     const ExperimentReport report{.claims = {{"bound", "here", {refuted}, ours}}};
-    EXPECT_EQ(overview_of({report}).verdict, ours ? "fail" : "pass");
-    EXPECT_EQ(present(report, scratch.path()).verdict, ours ? "fail" : "pass");
+    EXPECT_EQ(overview_of({report}).verdict, ours ? Verdict::kFail : Verdict::kPass);
+    EXPECT_EQ(present(report, scratch.path()).verdict, ours ? Verdict::kFail : Verdict::kPass);
   }
 }
 

@@ -2,6 +2,8 @@
 #include "oracle/cases/case_file.hpp"
 #include "oracle/cases/check.hpp"
 #include "oracle/cases/plan.hpp"
+#include "oracle/contract/fields.hpp"
+#include "oracle/contract/trace_file.hpp"
 #include "oracle/judge/judge_trace.hpp"
 #include "proptests/support/support.hpp"
 #include "reference/checkpoint/safetensors.hpp"
@@ -12,6 +14,8 @@ namespace {
 Path correct_trace() {
   return source_path("data/golden/traces/correct-keeps-other-tokens.safetensors");
 }
+
+Path attention_fixture() { return source_path("data/formats/case-v2.safetensors"); }
 
 /// A safetensors file that a test can change.
 struct Editable {
@@ -120,7 +124,7 @@ TEST(SavedCase, ComesBackWhole) {
       build_case({.setup = {2,
                             {4, 2, 3},
                             FloatType::kBF16,
-                            0.3,
+                            {0.3},
                             {"scissorhands", 5, 3, 1, 2, 1, CountRule::kRate, ThresholdRule::kHeld,
                              KvFormat::kInt4},
                             0x7F,
@@ -129,7 +133,8 @@ TEST(SavedCase, ComesBackWhole) {
                   .script = {{.tokens = {9, 0}}, {.reset = 1}, {.tokens = {1, 4}}}});
   const Path path = save_case(original, scratch.path());
   const Case loaded = load_case(path);
-  EXPECT_EQ(to_text(loaded.setup.options), to_text(original.setup.options));
+  EXPECT_EQ(texts_of(loaded.setup, Field::Scope::kCache),
+            texts_of(original.setup, Field::Scope::kCache));
   EXPECT_EQ(loaded.calls.back().feed.v, original.calls.back().feed.v);
   EXPECT_EQ(read_bytes(save_case(loaded, scratch.path() / "again")), read_bytes(path));
 
@@ -145,6 +150,46 @@ TEST(SavedCase, OfVersionOneStillTellsItsFaultFromACorrectSubject) {
   Subject correct = Subject::open("emulated");
   EXPECT_EQ(replay(faulty, saved).verdict, Verdict::kFail);
   EXPECT_EQ(replay(correct, saved).verdict, Verdict::kPass);
+}
+
+TEST(SavedCase, OfVersionTwoHasItsRowsAndPassesACorrectSubject) {
+  const Case saved = load_case(attention_fixture());
+  ASSERT_EQ(saved.attention_calls.size(), 1U);
+  EXPECT_EQ(saved.attention_calls[0].lengths, (std::vector<std::int32_t>{1, 2}));
+  Subject correct = Subject::open(toy_subject("two-pass"));
+  EXPECT_EQ(replay(correct, saved).verdict, Verdict::kPass);
+}
+
+TEST(SavedCase, OfVersionTwoIsRefusedIfItsLengthsAndTokensDisagree) {
+  const auto refused = [](const std::vector<std::int32_t>& lengths, std::string_view fragment) {
+    Editable file(attention_fixture());
+    file.tensors["lengths"] = {"lengths", "I32", {std::ssize(lengths) / 2, 2}, bytes_of(lengths)};
+    return refuses([&] { load_case(file.save(Scratch())); }, fragment);
+  };
+  EXPECT_TRUE(refused({-1, 1}, "negative"));
+  EXPECT_TRUE(refused({0, 0}, "without a row"));
+  EXPECT_TRUE(refused({1, 1000}, "not there"));
+  EXPECT_TRUE(refused({1, 0}, "unused"));
+  EXPECT_TRUE(refused({}, "no call"));
+}
+
+TEST(Metadata, AUsersOwnKeysArePassedOver) {
+  const auto add_notes = [](Editable& file) {
+    file.metadata.insert({{"author", "me"}, {"layer-budget", "see the notes"}});
+  };
+  const Outcome outcome = judge_edited([&](Editable& file) {
+    add_notes(file);
+    file.metadata["fill"] = "only a saved case has this field";
+  });
+  EXPECT_EQ(outcome.verdict, Verdict::kPass);
+  for (const Path& fixture :
+       {source_path("data/formats/case-v1.safetensors"), attention_fixture()}) {
+    const Scratch scratch;
+    Editable file(fixture);
+    add_notes(file);
+    EXPECT_EQ(read_bytes(save_case(load_case(file.save(scratch)), scratch.path())),
+              read_bytes(fixture));
+  }
 }
 
 }  // namespace

@@ -2,68 +2,18 @@
 #include <rapidcheck/gtest.h>
 
 #include <algorithm>
-#include <bit>
-#include <set>
 
-#include "oracle/cases/draw.hpp"
-#include "oracle/judge/admissibility.hpp"
+#include "oracle/judge/bounds/rounding.hpp"
 #include "oracle/judge/head_judge.hpp"
-#include "oracle/subjects/unsupported.hpp"
 #include "proptests/support/runs.hpp"
 #include "proptests/support/support.hpp"
+#include "reference/base/errors.hpp"
 #include "reference/cache/head_cache.hpp"
 
 namespace scissorhands {
 namespace {
 
 using Positions = std::vector<Index>;
-
-/// Every choice that some counts within the intervals lead to, as a mask over the candidates.
-std::set<unsigned> brute_force(const std::vector<Candidate>& candidates, Index step,
-                               const CacheOptions& options) {
-  std::set<unsigned> choices;
-  std::vector<Index> counts;
-  counts.reserve(candidates.size());
-  for (const Candidate& token : candidates) counts.push_back(token.least);
-  for (std::size_t digit = 0; digit < counts.size();) {
-    std::vector<std::pair<double, std::size_t>> order;
-    for (std::size_t i = 0; i < counts.size(); ++i) {
-      const Index steps = options.count == CountRule::kRate
-                              ? std::min(step - candidates[i].position, options.window)
-                              : 1;
-      order.emplace_back(static_cast<double>(counts[i]) / static_cast<double>(steps), i);
-    }
-    std::ranges::sort(order);
-    if (options.count != CountRule::kHigh) std::ranges::reverse(order);
-    unsigned choice = 0;
-    for (Index i = 0; i < options.drop; ++i) choice |= 1U << order[i].second;
-    choices.insert(choice);
-    for (digit = 0; digit < counts.size() && ++counts[digit] > candidates[digit].most; ++digit)
-      counts[digit] = candidates[digit].least;
-  }
-  return choices;
-}
-
-RC_GTEST_PROP(Admissibility, AgreesWithBruteForce, ()) {
-  const Index size = draw::between(1, 6);
-  const Index step = 2 * size + draw::between(0, 3);
-  const CacheOptions options{.window = draw::between(1, 9),
-                             .drop = draw::between(1, size),
-                             .count = static_cast<CountRule>(draw::between(0, 2))};
-  std::vector<Candidate> candidates;
-  for (Index i = 0; i < size; ++i) {
-    const Index least = draw::between(0, 3);
-    candidates.push_back({2 * i + draw::between(0, 1), least, least + draw::one_of({0, 0, 1, 2})});
-  }
-  const std::set<unsigned> possible = brute_force(candidates, step, options);
-  for (unsigned choice = 0; choice < 1U << size; ++choice) {
-    if (std::popcount(choice) != options.drop) continue;
-    for (Index i = 0; i < size; ++i) candidates[i].dropped = (choice >> i & 1) != 0;
-    const Ruling ruling = rule_on_eviction(candidates, step, options);
-    RC_ASSERT(ruling.admissible == possible.contains(choice));
-    RC_ASSERT(ruling.determined == (ruling.admissible && possible.size() == 1));
-  }
-}
 
 std::span<const double> row_of(const Matrix& rows, Index row) {
   return {rows.row(row).data(), static_cast<std::size_t>(rows.cols())};
@@ -74,9 +24,9 @@ RC_GTEST_PROP(HeadJudge, WithNoAllowanceAdmitsTheReferencesChoiceAndNoOther, ())
   // V is zero, so that the outputs are exact and only the evictions are at stake.
   const Matrix zeros = Matrix::Zero(1, run.dim());
   const CacheSetup setup{
-      .heads = {run.group(), 1, run.dim()}, .scale = run.scale, .options = run.options};
+      .heads = {run.group(), 1, run.dim()}, .attention = {run.scale}, .options = run.options};
   HeadJudge judge(setup, {.unit_roundoff = 0}, FloatType::kF32);
-  HeadCache cache(run.options, run.dim(), run.scale);
+  HeadCache cache(run.options, run.dim(), {run.scale});
   for (Index t = 0; t < run.steps(); ++t) {
     Positions before = cache.positions();
     before.push_back(t);
@@ -90,7 +40,7 @@ RC_GTEST_PROP(HeadJudge, WithNoAllowanceAdmitsTheReferencesChoiceAndNoOther, ())
       for (Index slot = 0; slot < cache.held(); ++slot) {
         Positions other = cache.positions();
         other[slot] = spared;
-        RC_ASSERT(HeadJudge(judge).judge_held(other).has_value());
+        RC_ASSERT(judge.evictions().judge(other).failure.has_value());
       }
     }
     RC_ASSERT(!judge.judge_held(cache.positions()));
@@ -104,7 +54,7 @@ TEST(HeadJudge, ChecksTheStructureOfWhatIsHeld) {
                   FloatType::kF16);
   for (int step = 0; step < 4; ++step) ASSERT_FALSE(judge.judge_step({one, one, one, one}));
   const auto complaint = [&](const Positions& held) {
-    return HeadJudge(judge).judge_held(held).value_or(Failure{}).message;
+    return judge.evictions().judge(held).failure.value_or(Failure{}).message;
   };
   EXPECT_EQ(complaint({3, 0, 1}), "");
   EXPECT_TRUE(contains(complaint({0, 1, 2, 3}), "holds 4 tokens, not 3"));
@@ -115,8 +65,9 @@ TEST(HeadJudge, ChecksTheStructureOfWhatIsHeld) {
 }
 
 AttentionBound bound_of(const Matrix& keys, const Matrix& values, const Profile& profile) {
-  return bound_attention(RowVector::Ones(keys.cols()),
-                         {keys, keys.cwiseAbs(), values, values.cwiseAbs()},
+  const Positions positions = consecutive(0, keys.rows());
+  return bound_attention({}, RowVector::Ones(keys.cols()), positions.back(),
+                         {{keys, positions}, keys.cwiseAbs(), values, values.cwiseAbs()},
                          {profile, FloatType::kF16});
 }
 
@@ -152,7 +103,8 @@ TEST(OutputBound, DoesNotJudgeADotProductThatOverflowsBeforeItIsScaled) {
   const Matrix key{{0x1p64}};
   const Matrix value{{1}};
   const auto bound = [&](double q) {
-    return bound_attention(RowVector::Constant(1, q), {key, key, value, value}, {.scale = 0.125});
+    return bound_attention({0.125}, RowVector::Constant(1, q), 0,
+                           {{key, Positions{0}}, key, value, value}, {});
   };
   EXPECT_EQ(bound(0x1p61).output[0], 1);
   EXPECT_THROW(bound(0x1p64), Unsupported);
@@ -162,7 +114,8 @@ TEST(OutputBound, DoesNotJudgeAScaleThatFloat32CannotApply) {
   const Matrix key{{0}};
   const Matrix value{{1}};
   const auto bound = [&](double q, double scale) {
-    return bound_attention(RowVector::Constant(1, q), {key, key, value, value}, {.scale = scale});
+    return bound_attention({scale}, RowVector::Constant(1, q), 0,
+                           {{key, Positions{0}}, key, value, value}, {});
   };
   for (const double scale : {0.0, 0x1p-126, -0x1p125}) EXPECT_EQ(bound(1, scale).output[0], 1);
   EXPECT_THROW(bound(0, 1e39), Unsupported);

@@ -1,5 +1,5 @@
 // The judge of whole models, against a decoder that shares nothing with the kernels.
-#include "oracle/judge/stage_bounds.hpp"
+#include "oracle/judge/bounds/stage_bounds.hpp"
 #include "proptests/mutants/toy_model.hpp"
 #include "proptests/support/models.hpp"
 

@@ -1,8 +1,8 @@
 // Sweeps, tasks and the measurements of attention, each against a slower and plainer way.
-#include "oracle/studies/analysis.hpp"
-#include "oracle/studies/question_scores.hpp"
-#include "oracle/studies/recording.hpp"
-#include "oracle/studies/window_scores.hpp"
+#include "oracle/paper/analysis/analysis.hpp"
+#include "oracle/paper/analysis/recording.hpp"
+#include "oracle/quality/question_scores.hpp"
+#include "oracle/quality/window_scores.hpp"
 #include "proptests/support/support.hpp"
 #include "reference/base/random.hpp"
 #include "reference/transformer/forward.hpp"

@@ -1,7 +1,7 @@
-#include "oracle/report/measurements.hpp"
+#include "oracle/compare/comparison.hpp"
+#include "oracle/quality/memory.hpp"
+#include "oracle/quality/memory_report.hpp"
 #include "oracle/report/plot.hpp"
-#include "oracle/studies/comparison.hpp"
-#include "oracle/studies/memory.hpp"
 #include "proptests/support/support.hpp"
 
 namespace scissorhands {

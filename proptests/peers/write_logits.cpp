@@ -1,8 +1,8 @@
 // Writes the reference's full-cache logits for a file of token ids, for match_transformers.py.
 #include <cstdio>
 
-#include "reference/checkpoint/hub.hpp"
 #include "reference/checkpoint/safetensors.hpp"
+#include "reference/hub/hub.hpp"
 #include "reference/text/documents.hpp"
 #include "reference/transformer/forward.hpp"
 #include "reference/transformer/head.hpp"

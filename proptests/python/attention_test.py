@@ -34,7 +34,7 @@ def test_a_correct_kernel_passes_in_every_type(dense, layout):
 
     result = scissorhands.assert_passes(kernel, cases=60)
     assert result.data["cases"] == 60 and result.data["attends_only"]
-    assert result.data["evictions"] > 0
+    assert result.data["evictions"] == 0 and "evict" not in result.report
     assert seen == {1, 3, 16} or layout == "dense"
 
 
@@ -137,6 +137,43 @@ def test_a_fault_past_the_first_long_page_of_a_second_head_is_caught(dense):
         return through_pages(dense, q, k, v, table, lengths, scale)
 
     assert scissorhands.check(kernel, shrink=False).failure["step"] == 257
+
+
+def test_a_long_row_costs_a_few_calls_and_stays_within_the_budget():
+    budgets, calls = [], []
+
+    def only_long_rows(config):
+        budgets.append(config.budget)
+        return config.budget > 4096
+
+    @scissorhands.attention(accepts=only_long_rows, types="f32", head_dims=1, groups=1)
+    def kernel(q, k, v, lengths, scale):
+        calls.append(lengths.max())
+        assert lengths.max() <= budgets[-1]
+        logits = (q[0, 0] * k[0, : lengths[0], 0]).astype(np.float64) * scale
+        weights = np.exp(logits - logits.max())
+        return ((weights * v[0, : lengths[0], 0]).sum() / weights.sum()).reshape(1, 1, 1)
+
+    with pytest.warns(UserWarning, match="only 1 of 5 cases"):
+        scissorhands.assert_passes(kernel, tier="large", cases=5)
+    assert len(calls) <= 32 and max(calls) > 4096
+
+
+def test_a_workspace_that_keeps_a_longer_calls_weights_is_caught_and_needs_two_calls(dense):
+    longest = [0]
+
+    def start_a_case(_):
+        longest[0] = 0
+        return True
+
+    @scissorhands.attention(accepts=start_a_case)
+    def kernel(q, k, v, lengths, scale):
+        longest[0] = max(longest[0], lengths.max())
+        return dense(q, k, v, lengths, scale) * (lengths.max() / longest[0])
+
+    result = scissorhands.check(kernel)
+    assert "attend 2, attend 1\n" in result.report
+    assert scissorhands.replay(kernel, result.case).verdict == "fail"
 
 
 def test_a_pass_on_few_of_the_cases_gives_a_warning(dense):

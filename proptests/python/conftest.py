@@ -1,4 +1,6 @@
 import runpy
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -26,6 +28,17 @@ def example():
         return name
 
     return copy
+
+
+@pytest.fixture
+def command():
+    """Runs the command with these arguments, and returns the finished process."""
+
+    def run(*arguments):
+        line = [sys.executable, "-m", "scissorhands", *arguments]
+        return subprocess.run(line, capture_output=True, text=True, check=False)
+
+    return run
 
 
 @pytest.fixture

@@ -1,10 +1,7 @@
 """The README and docs: their links lead somewhere, their flags exist, and their Python runs."""
 
-import functools
 import re
 import runpy
-import subprocess
-import sys
 from pathlib import Path
 
 import scissorhands
@@ -28,12 +25,6 @@ def anchors(page):
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
-@functools.cache
-def flags_of(command):
-    line = [sys.executable, "-m", "scissorhands", command, "--help"]
-    return set(re.findall(r"--[\w-]+", subprocess.check_output(line, text=True)))
-
-
 def test_every_link_leads_somewhere():
     links = [(page, link) for page in PAGES for link in re.findall(r"\]\((\S+?)\)", prose(page))]
     assert links
@@ -50,14 +41,16 @@ def test_the_readme_lists_every_page():
     assert listed == {page.name for page in ROOT.glob("docs/*.md")}
 
 
-def test_every_command_has_the_flags_that_it_is_shown_with():
+def test_every_command_has_the_flags_that_it_is_shown_with(command):
     code = "".join(block for page in PAGES for block in blocks(page, "sh", "console"))
     calls = re.findall(r"(?:\./run|\bscissorhands) (\w+)(.*)", code.replace("\\\n", " "))
-    calls = [call for call in calls if call[0] not in ("test", "packages")]
+    calls = [call for call in calls if call[0] not in ("build", "packages", "test")]
     assert calls
-    for command, rest in calls:
+    flags = {name: re.findall(r"--[\w-]+", command(name, "--help").stdout) for name in dict(calls)}
+    for name, rest in calls:
         arguments = re.split(r" #| && ", rest)[0]
-        assert set(re.findall(r" (--[\w-]+)", arguments)) <= flags_of(command), command + rest
+        assert flags[name], name
+        assert set(re.findall(r" (--[\w-]+)", arguments)) <= set(flags[name]), name + rest
 
 
 def test_the_readmes_kernel_passes():

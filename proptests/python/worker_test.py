@@ -1,13 +1,14 @@
 """Subjects that misbehave, and the command."""
 
-import subprocess
-import sys
+import re
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import scissorhands
+from scissorhands._server import Server
+from scissorhands._subjects import declaration_of
 
 IN_THE_LOOP = "        keys, values = "
 
@@ -15,11 +16,6 @@ IN_THE_LOOP = "        keys, values = "
 def at_three_tokens(example, statement):
     planted = f"        if n == 3:\n            {statement}\n{IN_THE_LOOP}"
     return example("numpy_attention.py", {IN_THE_LOOP: planted})
-
-
-def command(*arguments):
-    line = [sys.executable, "-m", "scissorhands", *arguments]
-    return subprocess.run(line, capture_output=True, text=True, check=False)
 
 
 @pytest.mark.parametrize(
@@ -61,7 +57,7 @@ def test_an_interrupt_in_the_subject_reaches_the_caller():
         scissorhands.check(scissorhands.attention()(interrupted))
 
 
-def test_the_function_and_the_command_give_one_report(example):
+def test_the_function_and_the_command_give_one_report(example, command):
     file = example("numpy_attention.py", {"* scale": "* 1"})
     finished = command("check", "--subject", file, "--seed", "3", "--profile", "p16")
     assert finished.returncode == 1
@@ -69,20 +65,20 @@ def test_the_function_and_the_command_give_one_report(example):
     assert f"--subject {file} --profile p16\n" in finished.stdout
 
 
-def test_a_python_subject_is_judged_on_a_model(example):
+def test_a_python_subject_is_judged_on_a_model(example, command):
     model = Path(__file__).parents[2] / "data" / "demo-model"
     subject = example("numpy_attention.py")
     finished = command("compare", "--subject", subject, "--model", model, "--max-tokens", "100")
     assert finished.returncode == 0 and finished.stdout.startswith("pass: decode")
 
 
-def test_a_run_that_was_killed_leaves_nothing_to_resume(example):
+def test_a_run_that_was_killed_leaves_nothing_to_resume(example, command):
     kill = "__import__('os').kill(__import__('os').getppid(), 9)"
     assert command("check", "--subject", at_three_tokens(example, kill)).returncode == -9
     assert not list(Path().rglob("*.jsonl"))
 
 
-def test_a_run_does_not_resume_after_an_import_has_changed(example):
+def test_a_run_does_not_resume_after_an_import_has_changed(example, command):
     subject = example("numpy_attention.py", {"Floats = ": "import helper\nFloats = "})
     arguments = ("check", "--subject", subject, "--cases", "3", "--results", "kept.jsonl")
     Path("helper.py").write_text("x = 1")
@@ -135,3 +131,13 @@ def test_a_file_within_a_package_has_its_imports(example):
     Path(example("numpy_attention.py")).rename("project/ops.py")
     Path("project/kernel.py").write_text("import project.ops\nfrom .ops import decode\n")
     assert scissorhands.check("project/kernel.py", cases=3)
+
+
+def test_the_oracle_knows_every_field_of_the_greeting(dense):
+    """It would read a misspelt one as zero, as it must a field that an older worker lacks."""
+    worker = Path(__file__).parents[2] / "oracle" / "worker"
+    known = re.findall(r'"(\w+)"', (worker / "key.hpp").read_text())
+    known += re.findall(r"SH_MEMBER\((\w+)\)", (worker / "structs.cpp").read_text())
+    kernel = scissorhands.attention()(dense)
+    greeting = Server(kernel, declaration_of(kernel)).greeting()
+    assert "no_sink" in greeting and set(greeting) <= set(known)

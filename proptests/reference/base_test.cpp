@@ -5,6 +5,7 @@
 #include "reference/base/errors.hpp"
 #include "reference/base/float_type.hpp"
 #include "reference/base/json.hpp"
+#include "reference/base/json_writer.hpp"
 #include "reference/base/parallel.hpp"
 #include "reference/text/documents.hpp"
 
@@ -130,6 +131,23 @@ TEST(Parallel, RethrowsTheErrorOfTheLowestIndex) {
     if (i % 10 == 7) throw InputError("task {}!", i);
   };
   EXPECT_TRUE(refuses([&] { parallel_for(100, task); }, "task 7!"));
+}
+
+// The fingerprints in users' results files depend on these very spaces.
+TEST(JsonWriter, KeepsItsSpacingAndTheOrderOfMembers) {
+  const Json json = Json::object({{"z", Json::array({1, 2.0, Json(), Json::array({})})},
+                                  {"a", "x,\n: \xFF"},
+                                  {"o", Json::object({{"b", true}})}});
+  EXPECT_EQ(json.text(), R"({"z": [1, 2.0, null, []], "a": "x,\n: �", "o": {"b": true}})");
+  EXPECT_EQ(json.compact_text(), R"({"z":[1,2.0,null,[]],"a":"x,\n: �","o":{"b":true}})");
+}
+
+TEST(JsonWriter, NamesTheNumbersThatJsonLacksAndKeepsEveryOther) {
+  EXPECT_EQ(Json::array({std::nan(""), HUGE_VAL, -HUGE_VAL}).text(),
+            R"(["NaN", "Infinity", "-Infinity"])");
+  for (const double x : {0.1, 1.0 / 3, 5e-324, 1.7976931348623157e308}) {
+    EXPECT_EQ(JsonValue::parse(Json(x).text(), "").real(), x);
+  }
 }
 
 }  // namespace

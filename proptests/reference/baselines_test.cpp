@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <map>
 
+#include "oracle/contract/requests.hpp"
 #include "proptests/support/runs.hpp"
 #include "proptests/support/support.hpp"
 #include "reference/base/random.hpp"
@@ -84,7 +85,7 @@ TEST(Baselines, FollowTheirDefinitions) {
         gaussian_run(*rc::gen::element<std::string>("streaming", "h2o", "tova", "top"),
                      *rc::gen::inRange<Index>(1, 80), *rc::gen::inRange<Index>(1, 4),
                      *rc::gen::arbitrary<std::uint64_t>());
-    HeadCache cache(run.options, run.dim(), run.scale);
+    HeadCache cache(run.options, run.dim(), {run.scale});
     Matrix out(run.steps(), run.q.cols());
     cache.feed(run.q, run.k, run.v, out);
     RC_ASSERT((out - by_definition(run)).cwiseAbs().maxCoeff() < 1e-12);
@@ -130,16 +131,16 @@ TEST(Baselines, NeedOnlyWhatTheyProtectAndReportTheirRealBytes) {
 
 TEST(Presets, ChangeOnlyScissorhandsAndADropMayBeAShare) {
   CacheRequest request{.budget = Budget::of_tokens(200)};
-  request.set("drop", "10%", "");
-  request.set("layer-budget", "ramp", "");
+  set_option(request, "drop", "10%", "");
+  set_option(request, "layer-budget", "ramp", "");
   EXPECT_EQ(request.resolve(1000, 2)[0].drop, 10);
   EXPECT_EQ(request.resolve(1000, 2)[1].drop, 30);
   for (const char* policy : {"scissorhands", "h2o"}) {
     CacheRequest plain{.policy = policy};
     apply_preset("paper", plain);
-    EXPECT_TRUE(plain.changes().empty());
+    EXPECT_TRUE(describe_changes(plain).empty());
     apply_preset("tuned", plain);
-    EXPECT_EQ(plain.changes().empty(), plain.policy == "h2o");
+    EXPECT_EQ(describe_changes(plain).empty(), plain.policy == "h2o");
   }
 }
 

@@ -22,7 +22,7 @@ Matrix feed(HeadCache& cache, const HeadRun& run, Index count) {
   return out;
 }
 
-HeadCache cache_for(const HeadRun& run) { return {run.options, run.dim(), run.scale}; }
+HeadCache cache_for(const HeadRun& run) { return {run.options, run.dim(), {run.scale}}; }
 double distance(const Matrix& a, const Matrix& b) {
   return (a - b).cwiseAbs().maxCoeff<Eigen::PropagateNaN>();
 }
@@ -47,7 +47,7 @@ TEST(HeadCache, NamesTheStepWhoseValueDoesNotFit) {
                     Matrix::Ones(3, 1),
                     Matrix::Ones(3, 1),
                     Matrix{{1}, {2}, {7e4}}};
-  HeadCache cache(run.options, 1, 1, "layer 4, head 2");
+  HeadCache cache(run.options, 1, {}, "layer 4, head 2");
   EXPECT_TRUE(
       refuses([&] { feed(cache, run, 3); }, "layer 4, head 2, step 3: a value does not fit f16"));
 }

@@ -4,7 +4,7 @@
 #include "proptests/reference/mock_hub.hpp"
 #include "proptests/support/support.hpp"
 #include "reference/base/errors.hpp"
-#include "reference/checkpoint/hub.hpp"
+#include "reference/hub/hub.hpp"
 
 namespace scissorhands {
 namespace {

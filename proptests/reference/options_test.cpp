@@ -1,3 +1,4 @@
+#include "oracle/contract/requests.hpp"
 #include "proptests/support/support.hpp"
 #include "reference/cache/footprint.hpp"
 #include "reference/cache/options.hpp"
@@ -7,7 +8,7 @@ namespace {
 
 CacheRequest request(std::initializer_list<std::pair<const char*, const char*>> settings) {
   CacheRequest made;
-  for (const auto& [option, value] : settings) made.set(option, value, "--");
+  for (const auto& [option, value] : settings) set_option(made, option, value, "--");
   return made;
 }
 

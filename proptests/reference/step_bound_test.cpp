@@ -49,7 +49,7 @@ struct Measured {
 
 Measured measure(const RowVector& query, const Matrix& keys, const Matrix& values, const Kept& kept,
                  KvFormat format) {
-  Shadow shadow(keys.rows(), keys.cols(), format);
+  Shadow shadow(keys.rows(), keys.cols(), {}, format);
   for (Index i = 0; i < keys.rows(); ++i) shadow.append(keys.row(i), values.row(i));
   const RowVector full = softmax(keys * query.transpose()).matrix().transpose() * values;
   return {shadow.bound(query, kept),
@@ -89,15 +89,15 @@ RC_GTEST_PROP(R1, HoldsForAnyKeptSetAndFormat, ()) {
 RC_GTEST_PROP(R1, HoldsAtEveryStepOfARealCache, ()) {
   HeadRun run = draw_run();
   run.options.kv = draw::chance(50) ? KvFormat::kInt4 : KvFormat::kF64;
-  HeadCache cache(run.options, run.dim(), run.scale);
-  Shadow shadow(run.steps(), run.dim(), run.options.kv);
+  HeadCache cache(run.options, run.dim(), {run.scale});
+  Shadow shadow(run.steps(), run.dim(), {run.scale}, run.options.kv);
   Matrix out(1, run.q.cols());
   for (Index t = 0; t < run.steps(); ++t) {
     Kept attended = cache.positions();
     attended.push_back(t);
     cache.feed(run.q.middleRows(t, 1), run.k.middleRows(t, 1), run.v.middleRows(t, 1), out);
     shadow.append(run.k.row(t), run.v.row(t));
-    const StepBound bound = shadow.bound(run.scale * run.q.row(t).head(run.dim()), attended);
+    const StepBound bound = shadow.bound(run.q.row(t).head(run.dim()), attended);
     RC_ASSERT((bound.full_output - out.leftCols(run.dim())).norm() <= bound.total() + kSlack);
   }
 }
@@ -144,7 +144,7 @@ TEST(R1, IsExactWhenTheValuesAllRoundOneWay) {
 }
 
 TEST(R1, HasItsDomainChecked) {
-  Shadow shadow(2, 1, KvFormat::kF16);
+  Shadow shadow(2, 1, {}, KvFormat::kF16);
   EXPECT_TRUE(refuses([&] { shadow.append(row({1e6}), row({1})); }, "does not fit f16"));
   shadow.append(row({1}), row({1}));
   shadow.append(row({1}), row({1}));

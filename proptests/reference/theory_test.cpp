@@ -1,7 +1,7 @@
 #include <cmath>
 #include <map>
 
-#include "oracle/studies/score_experiment.hpp"
+#include "oracle/paper/bound/score_experiment.hpp"
 #include "proptests/support/support.hpp"
 #include "reference/base/parallel.hpp"
 #include "reference/base/parse.hpp"

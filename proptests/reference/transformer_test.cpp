@@ -1,4 +1,5 @@
-#include "oracle/studies/perplexity.hpp"
+#include "oracle/contract/requests.hpp"
+#include "oracle/quality/perplexity.hpp"
 #include "proptests/support/support.hpp"
 #include "reference/base/json.hpp"
 #include "reference/base/parallel.hpp"
@@ -54,7 +55,8 @@ TEST(TinyLlama, MatchesTheIndependentLikelihoodsUnderEverySetting) {
   for (const JsonValue& setting : settings) {
     CacheRequest cache;
     for (const auto& [option, value] : setting["options"].members()) {
-      cache.set(option, value.is_string() ? value.string() : std::to_string(value.integer(0)), "");
+      set_option(cache, option,
+                 value.is_string() ? value.string() : std::to_string(value.integer(0)), "");
     }
     for (const Index piece : {1000, 37, 1}) {
       ReferenceAttention attention(model.config, cache, std::ssize(tokens));

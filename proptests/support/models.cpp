@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "oracle/studies/model_comparison.hpp"
+#include "oracle/compare/model_comparison.hpp"
 #include "reference/base/random.hpp"
 #include "reference/checkpoint/safetensors.hpp"
 

@@ -1,7 +1,7 @@
 // Whole-model runs on tiny checkpoints.
 #pragma once
 
-#include "oracle/studies/comparison.hpp"
+#include "oracle/compare/comparison.hpp"
 #include "proptests/support/support.hpp"
 
 namespace scissorhands {

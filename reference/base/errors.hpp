@@ -1,4 +1,4 @@
-// The two ways in which a request can end without a result.
+// The ways in which a request can end without a result.
 #pragma once
 
 #include <fmt/core.h>
@@ -22,6 +22,11 @@ class Unavailable : public std::runtime_error {
   template <class... Args>
   explicit Unavailable(fmt::format_string<Args...> format, Args&&... args)
       : std::runtime_error(fmt::format(format, std::forward<Args>(args)...)) {}
+};
+
+/// Nothing can be judged: the subject declined, or the inputs lie outside the bound's domain.
+struct Unsupported : std::runtime_error {
+  using std::runtime_error::runtime_error;
 };
 
 }  // namespace scissorhands

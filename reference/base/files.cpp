@@ -13,9 +13,11 @@
 #include <cstdio>
 #include <memory>
 #include <optional>
+#include <sstream>
 #include <utility>
 
 #include "reference/base/errors.hpp"
+#include "reference/base/parse.hpp"
 
 namespace scissorhands {
 namespace {
@@ -158,6 +160,16 @@ std::string read_text(const Path& path, TextMode mode) {
   }
   require_utf8(text, path.string());
   return text;
+}
+
+void for_each_line(const Path& path, const std::string& text,
+                   const std::function<void(const std::string&, const std::string&)>& visit) {
+  std::istringstream lines(text);
+  Index number = 0;
+  for (std::string line; std::getline(lines, line);) {
+    ++number;
+    if (!trim(line).empty()) visit(line, fmt::format("{}, line {}", path.string(), number));
+  }
 }
 
 void require_utf8(std::string_view text, std::string_view what) {

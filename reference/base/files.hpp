@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <string>
 #include <string_view>
 
@@ -49,6 +50,10 @@ enum class TextMode {
 
 /// A file's text as valid UTF-8.
 std::string read_text(const Path& path, TextMode mode = TextMode::kClean);
+
+/// Calls `visit` with each line of `text` that is not blank, and with its place: "FILE, line N".
+void for_each_line(const Path& path, const std::string& text,
+                   const std::function<void(const std::string&, const std::string&)>& visit);
 
 /// Throws an InputError that names `what` and the line unless `text` is valid UTF-8.
 void require_utf8(std::string_view text, std::string_view what);

@@ -165,8 +165,13 @@ void JsonValue::expect(bool satisfied, std::string_view kind) const {
   refuse(fmt::format("is {}; it must be {}", value_ == nullptr ? "missing" : "null", kind));
 }
 
-std::string json_string(std::string_view text) {
-  return nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+std::vector<JsonValue> parse_records(const Path& path, const std::string& text) {
+  if (trim(text).starts_with('[')) return JsonValue::parse(text, path.string()).elements();
+  std::vector<JsonValue> records;
+  for_each_line(path, text, [&](const std::string& line, const std::string& where) {
+    records.push_back(JsonValue::parse(line, where));
+  });
+  return records;
 }
 
 }  // namespace scissorhands

@@ -51,6 +51,7 @@ class JsonValue {
   [[noreturn]] void refuse(std::string_view problem) const;
 
  private:
+  friend class Json;
   struct Document;
   JsonValue(std::shared_ptr<const Document> document, const nlohmann::json* value, std::string key);
   JsonValue member(const nlohmann::json* value, std::string_view key) const;
@@ -62,7 +63,7 @@ class JsonValue {
   std::string key_;
 };
 
-/// `text` as a JSON string literal.
-std::string json_string(std::string_view text);
+/// The elements of a JSON array, or the lines of JSON Lines. `text` is what `path` holds.
+std::vector<JsonValue> parse_records(const Path& path, const std::string& text);
 
 }  // namespace scissorhands

@@ -10,7 +10,7 @@ Index cache_bytes(const CacheRequest& request, const HeadShape& heads, Index lay
   Index total = 0;
   for (const CacheOptions& layer : request.resolve(length, layers)) {
     const Index slots = heads.kv_heads * (kind.drops_tokens() ? layer.budget + 1 : length);
-    const Index slot = 2 * row_bytes(heads.head_dim, layer.kv) + kind.slot_bytes(layer);
+    const Index slot = 2 * codec_of(layer.kv).row_bytes(heads.head_dim) + kind.slot_bytes(layer);
     Index bytes = 0;
     if (__builtin_mul_overflow(slots, slot, &bytes) ||
         __builtin_add_overflow(total, bytes, &total)) {
@@ -30,7 +30,7 @@ std::optional<Index> mean_budget(const CacheRequest& request, Index layers, Inde
 Index full_cache_bytes(const CacheRequest& request, const HeadShape& heads, Index layers,
                        Index length) {
   CacheRequest full = full_cache_request();
-  full.kv = request.kv == KvFormat::kInt4 ? KvFormat::kF16 : request.kv;
+  full.kv = kv_format_of(usual_type_beside(request.kv));
   return cache_bytes(full, heads, layers, length);
 }
 

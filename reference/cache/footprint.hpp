@@ -13,7 +13,7 @@ Index cache_bytes(const CacheRequest& request, const HeadShape& heads, Index lay
 /// The layers' mean budget in tokens, or nothing for a cache that drops nothing.
 std::optional<Index> mean_budget(const CacheRequest& request, Index layers, Index length);
 
-/// The bytes of a cache that drops nothing, in the request's float format, or f16 beside int4.
+/// The bytes of a cache that drops nothing, in the request's format, or in f16 if that quantises.
 Index full_cache_bytes(const CacheRequest& request, const HeadShape& heads, Index layers,
                        Index length);
 

@@ -1,8 +1,8 @@
 #include "reference/cache/head_cache.hpp"
 
 #include <algorithm>
-#include <limits>
 
+#include "reference/attention/logits.hpp"
 #include "reference/base/errors.hpp"
 
 namespace scissorhands {
@@ -13,10 +13,11 @@ constexpr Index kLongestRun = 64;
 
 }  // namespace
 
-HeadCache::HeadCache(const CacheOptions& options, Index head_dim, double scale, std::string label)
+HeadCache::HeadCache(const CacheOptions& options, Index head_dim, const AttentionSpec& attention,
+                     std::string label)
     : options_(options),
       kind_(&find_policy(options.policy)),
-      scale_(scale),
+      attention_(attention),
       label_(std::move(label)),
       policy_(kind_->make(options)),
       keys_(0, head_dim),
@@ -25,7 +26,7 @@ HeadCache::HeadCache(const CacheOptions& options, Index head_dim, double scale, 
 HeadCache::HeadCache(const HeadCache& other)
     : options_(other.options_),
       kind_(other.kind_),
-      scale_(other.scale_),
+      attention_(other.attention_),
       label_(other.label_),
       policy_(other.policy_->clone()),
       steps_(other.steps_),
@@ -80,24 +81,16 @@ void HeadCache::append(const MatrixView& k, const MatrixView& v) {
   for (Index row = 0; row < k.rows(); ++row) positions_.push_back(steps_ + row);
 }
 
-/// The rows of q are the newest tokens. Returns ᾱ, [rows, held], zero where masked.
 Matrix HeadCache::attend(const MatrixView& q, const std::vector<std::vector<Index>>& hidden,
                          MutableMatrixView& out) const {
   const Index dim = keys_.cols();
   const Index group = q.cols() / dim;
   Matrix mean = Matrix::Zero(q.rows(), held());
-  Matrix alpha(q.rows(), held());
+  const Index first_position = positions_[held() - q.rows()];
   for (Index head = 0; head < group; ++head) {
-    alpha.noalias() = scale_ * q.middleCols(head * dim, dim) * keys().transpose();
-    for (Index row = 0; row < q.rows(); ++row) {
-      const Index later = q.rows() - 1 - row;
-      auto visible = alpha.row(row).head(held() - later).array();
-      for (const Index slot : hidden[row]) visible[slot] = std::numeric_limits<double>::lowest();
-      visible = (visible - visible.maxCoeff()).exp();
-      for (const Index slot : hidden[row]) visible[slot] = 0;
-      visible /= visible.sum();
-      alpha.row(row).tail(later).setZero();
-    }
+    const Matrix alpha =
+        weights_of(attention_, q.middleCols(head * dim, dim), first_position, {keys(), positions_},
+                   [&](Index row) { return std::span(hidden[row]); });
     out.middleCols(head * dim, dim).noalias() = alpha * values();
     mean += alpha / static_cast<double>(group);
   }

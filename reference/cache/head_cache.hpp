@@ -3,6 +3,7 @@
 
 #include <string>
 
+#include "reference/attention/spec.hpp"
 #include "reference/base/matrix.hpp"
 #include "reference/cache/policy.hpp"
 
@@ -11,7 +12,7 @@ namespace scissorhands {
 class HeadCache {
  public:
   /// `label` names the head in errors.
-  HeadCache(const CacheOptions& options, Index head_dim, double scale,
+  HeadCache(const CacheOptions& options, Index head_dim, const AttentionSpec& attention,
             std::string label = "head 0");
 
   HeadCache(const HeadCache& other);
@@ -33,13 +34,14 @@ class HeadCache {
 
  private:
   void append(const MatrixView& k, const MatrixView& v);
+  /// The rows of q are the newest tokens. Returns ᾱ, [rows, held], which is zero where masked.
   Matrix attend(const MatrixView& q, const std::vector<std::vector<Index>>& hidden,
                 MutableMatrixView& out) const;
   void evict();
 
   CacheOptions options_;
   const PolicyKind* kind_;
-  double scale_;
+  AttentionSpec attention_;
   std::string label_;
   std::unique_ptr<Policy> policy_;
   Index steps_ = 0;

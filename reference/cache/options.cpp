@@ -122,60 +122,6 @@ std::vector<Index> LayerBudget::spread(Index budget, Index layers) const {
   return budgets;
 }
 
-void CacheRequest::set(std::string_view option, std::string_view value, std::string_view prefix) {
-  const std::string what = fmt::format("{}{}", prefix, option);
-  if (option == "policy") {
-    policy = find_policy(value, what).name;
-  } else if (option == "budget") {
-    budget = Budget::parse(value, what);
-  } else if (option == "window") {
-    window = parse_integer(value, what, 1);
-  } else if (option == "recent") {
-    recent = parse_integer(value, what, 0);
-  } else if (option == "drop") {
-    drop.reset();
-    drop_share.reset();
-    if (trim(value).ends_with('%')) {
-      drop_share = Budget::parse(value, what);
-    } else {
-      drop = parse_integer(value, what, 1);
-    }
-  } else if (option == "layer-budget") {
-    layer_budget = LayerBudget::parse(std::string(value));
-  } else if (option == "sink") {
-    sink = parse_integer(value, what, 0);
-  } else if (option == "count") {
-    count = parse_enum<CountRule>(value, what, kCountRuleNames);
-  } else if (option == "threshold") {
-    threshold = parse_enum<ThresholdRule>(value, what, kThresholdRuleNames);
-  } else if (option == "kv") {
-    kv = parse_enum<KvFormat>(value, what, kKvFormatNames);
-  } else {
-    throw InputError("{}: is not a cache option", what);
-  }
-}
-
-std::vector<std::pair<std::string, std::string>> CacheRequest::changes() const {
-  const PolicyKind& kind = find_policy(policy);
-  auto own = to_text({.window = window,
-                      .recent = recent,
-                      .sink = sink.value_or(kind.default_sink),
-                      .count = count,
-                      .threshold = threshold});
-  auto usual = to_text({.sink = kind.default_sink});
-  own["drop"] = drop ? std::to_string(*drop) : drop_share ? drop_share->text() : "";
-  usual["drop"] = "";
-  std::vector<std::pair<std::string, std::string>> changed;
-  for (const std::string_view option : kind.options) {
-    const std::string key(option);
-    if (own[key] != usual[key]) changed.emplace_back(key, own[key]);
-  }
-  if (kind.has_budget() && layer_budget.name != "uniform") {
-    changed.emplace_back("layer-budget", layer_budget.name);
-  }
-  return changed;
-}
-
 std::vector<CacheOptions> CacheRequest::resolve(Index length, Index layers) const {
   const PolicyKind& kind = find_policy(policy);
   CacheOptions options{.policy = policy,
@@ -207,28 +153,6 @@ std::vector<CacheOptions> CacheRequest::resolve(Index length, Index layers) cons
     all.push_back(options);
   }
   return all;
-}
-
-std::map<std::string, std::string, std::less<>> to_text(const CacheOptions& options) {
-  return {{"policy", options.policy},
-          {"budget", std::to_string(options.budget)},
-          {"window", std::to_string(options.window)},
-          {"recent", std::to_string(options.recent)},
-          {"drop", std::to_string(options.drop)},
-          {"sink", std::to_string(options.sink)},
-          {"count", std::string(kCountRuleNames[static_cast<int>(options.count)])},
-          {"threshold", std::string(kThresholdRuleNames[static_cast<int>(options.threshold)])},
-          {"kv", std::string(name(options.kv))}};
-}
-
-void apply_preset(std::string_view preset, CacheRequest& request) {
-  if (parse_choice(preset, "--preset", kPresetNames) == 0 || request.policy != "scissorhands")
-    return;
-  // docs/quality.md says how these were chosen.
-  for (const auto& [option, value] :
-       {std::pair{"count", "high"}, {"threshold", "held"}, {"drop", "10%"}, {"recent", "30"}}) {
-    request.set(option, value, "");
-  }
 }
 
 CacheRequest full_cache_request() { return {.policy = "full"}; }

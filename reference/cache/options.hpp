@@ -1,14 +1,12 @@
 // A cache's options: as users ask for them, and as they come out for one layer.
 #pragma once
 
-#include <functional>
-#include <map>
+#include <array>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "reference/base/files.hpp"
-#include "reference/cache/storage.hpp"
+#include "reference/cache/format.hpp"
 
 namespace scissorhands {
 
@@ -85,28 +83,9 @@ struct CacheRequest {
   std::optional<Budget> drop_share;  ///< of each layer's budget, in place of `drop`
   std::uint64_t seed = 0;
 
-  /// Sets layer-budget, or one of kCacheOptionNames, from its text.
-  /// `prefix` goes before the name in errors: "--" for a flag, or a file's name.
-  void set(std::string_view option, std::string_view value, std::string_view prefix);
-
-  /// The options that its policy reads, beside budget and kv, in the form that `set` reads.
-  /// Those at their defaults are left out.
-  std::vector<std::pair<std::string, std::string>> changes() const;
-
   /// Each layer's options for a sequence of `length` tokens. Throws InputError if any is invalid.
   std::vector<CacheOptions> resolve(Index length, Index layers) const;
 };
-
-inline constexpr std::array<std::string_view, 9> kCacheOptionNames{
-    "policy", "budget", "window", "recent", "drop", "sink", "count", "threshold", "kv"};
-
-/// The options by name, in the form that CacheRequest::set reads.
-std::map<std::string, std::string, std::less<>> to_text(const CacheOptions& options);
-
-/// Named settings of the policy scissorhands. The first is the paper's, and the default.
-inline constexpr std::array<std::string_view, 2> kPresetNames{"paper", "tuned"};
-/// Leaves a request for any other policy as it is.
-void apply_preset(std::string_view preset, CacheRequest& request);
 
 /// Nothing dropped and nothing rounded.
 CacheRequest full_cache_request();

@@ -1,28 +1,17 @@
 #include "reference/cache/policy.hpp"
 
 #include "reference/base/parse.hpp"
-
-// Declares the function that a policy's file defines, and calls it.
-#define SH_POLICY(function)       \
-  [] {                            \
-    extern PolicyKind function(); \
-    return function();            \
-  }()
+#include "reference/cache/policies/kinds.hpp"
 
 namespace scissorhands {
 
 const std::vector<PolicyKind>& policies() {
-  // clang-format off
-  static const std::vector<PolicyKind> kinds{
-      SH_POLICY(scissorhands_policy),
-      SH_POLICY(full_policy),
-      SH_POLICY(streaming_policy),
-      SH_POLICY(h2o_policy),
-      SH_POLICY(tova_policy),
-      SH_POLICY(random_policy),
-      SH_POLICY(top_policy),
-  };
-  // clang-format on
+  static const std::vector<PolicyKind> kinds = [] {
+    std::vector<PolicyKind> all;
+    all.reserve(kPolicyKinds.size());
+    for (const auto describe : kPolicyKinds) all.push_back(describe());
+    return all;
+  }();
   return kinds;
 }
 

@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "reference/base/lists.hpp"
 #include "reference/cache/options.hpp"
 
 namespace scissorhands {
@@ -75,21 +76,5 @@ const std::vector<PolicyKind>& policies();
 
 /// Throws an InputError that names `what` if there is no such policy.
 const PolicyKind& find_policy(std::string_view name, std::string_view what = "policy");
-
-/// Erases the elements at `slots`, which ascend, and keeps the order of the others.
-template <class T>
-void erase_slots(std::vector<T>& items, std::span<const Index> slots) {
-  if (slots.empty()) return;
-  Index kept = slots.front();
-  auto next = slots.begin();
-  for (Index slot = kept; slot < std::ssize(items); ++slot) {
-    if (next != slots.end() && *next == slot) {
-      ++next;
-    } else {
-      items[kept++] = std::move(items[slot]);
-    }
-  }
-  items.erase(items.begin() + kept, items.end());
-}
 
 }  // namespace scissorhands

@@ -4,6 +4,7 @@
 
 #include "reference/base/errors.hpp"
 #include "reference/base/json.hpp"
+#include "reference/checkpoint/families/family.hpp"
 #include "reference/checkpoint/safetensors.hpp"
 #include "reference/checkpoint/torch_file.hpp"
 #include "reference/checkpoint/weight_check.hpp"
@@ -46,9 +47,8 @@ class WeightReader {
   }
 
   LinearWeights linear(const std::string& name, Index out, Index in, bool bias) const {
-    // GPT-2's Conv1D stores [in, out].
-    return {config_.family == Family::kGpt2 ? matrix(name + ".weight", in, out).transposed()
-                                            : matrix(name + ".weight", out, in),
+    return {config_.family->stores_transposed ? matrix(name + ".weight", in, out).transposed()
+                                              : matrix(name + ".weight", out, in),
             bias ? view(name + ".bias", {out}) : StoredMatrix{}};
   }
 
@@ -61,7 +61,7 @@ class WeightReader {
 
  private:
   std::pair<const TensorFile*, std::string> locate(const std::string& name) const {
-    const std::string prefix = config_.family == Family::kGpt2 ? "transformer." : "model.";
+    const std::string prefix = config_.family->names.prefix;
     for (const TensorFile& shard : shards_) {
       if (shard.tensors.contains(prefix + name)) return {&shard, prefix + name};
       if (shard.tensors.contains(name)) return {&shard, name};
@@ -91,46 +91,12 @@ class WeightReader {
   const ModelConfig& config_;
 };
 
-/// What a family calls each weight. Null where it has none.
-struct Names {
-  const char *tokens, *positions, *final_norm, *layers;
-  const char *attention_norm, *output, *mlp_norm, *gate, *up, *down;
-};
-
-Names names_of(Family family) {
-  if (family == Family::kGpt2) {
-    return {"wte.weight",  "wpe.weight", "ln_f",  "h.",       "ln_1",
-            "attn.c_proj", "ln_2",       nullptr, "mlp.c_fc", "mlp.c_proj"};
-  }
-  if (family == Family::kOpt) {
-    return {"decoder.embed_tokens.weight",
-            "decoder.embed_positions.weight",
-            "decoder.final_layer_norm",
-            "decoder.layers.",
-            "self_attn_layer_norm",
-            "self_attn.out_proj",
-            "final_layer_norm",
-            nullptr,
-            "fc1",
-            "fc2"};
-  }
-  return {"embed_tokens.weight",
-          nullptr,
-          "norm",
-          "layers.",
-          "input_layernorm",
-          "self_attn.o_proj",
-          "post_attention_layernorm",
-          "mlp.gate_proj",
-          "mlp.up_proj",
-          "mlp.down_proj"};
-}
-
 void read_qkv(const WeightReader& reader, const ModelConfig& config, const std::string& base,
               LayerWeights& layer) {
   const Index width = config.width;
-  if (config.family == Family::kGpt2) {
-    const LinearWeights fused = reader.linear(base + "attn.c_attn", 3 * width, width, true);
+  const WeightNames& names = config.family->names;
+  if (names.fused_qkv != nullptr) {
+    const LinearWeights fused = reader.linear(base + names.fused_qkv, 3 * width, width, true);
     Index first = 0;
     for (LinearWeights* part : {&layer.query, &layer.key, &layer.value}) {
       *part = {fused.weight.middle_rows(first, width), fused.bias.middle_columns(first, width)};
@@ -139,15 +105,15 @@ void read_qkv(const WeightReader& reader, const ModelConfig& config, const std::
     return;
   }
   const auto projection = [&](const char* name, Index out) {
-    return reader.linear(base + "self_attn." + name, out, width, config.qkv_bias);
+    return reader.linear(base + name, out, width, config.qkv_bias);
   };
-  layer.query = projection("q_proj", config.heads.query_width());
-  layer.key = projection("k_proj", config.heads.kv_width());
-  layer.value = projection("v_proj", config.heads.kv_width());
+  layer.query = projection(names.query, config.heads.query_width());
+  layer.key = projection(names.key, config.heads.kv_width());
+  layer.value = projection(names.value, config.heads.kv_width());
 }
 
 LayerWeights read_layer(const WeightReader& reader, const ModelConfig& config, Index number) {
-  const Names names = names_of(config.family);
+  const WeightNames& names = config.family->names;
   const std::string base = names.layers + std::to_string(number) + '.';
   const Index width = config.width;
   LayerWeights layer;
@@ -196,7 +162,7 @@ Checkpoint load_checkpoint(const ModelFiles& files) {
   const auto shards = std::make_shared<const Shards>(read_shards(files));
   model.owner = shards;
   const WeightReader reader(files, *shards, config);
-  const Names names = names_of(config.family);
+  const WeightNames& names = config.family->names;
   const std::string surplus = fmt::format("{}{}.{}.weight", names.layers, config.layers, names.up);
   if (reader.has(surplus)) {
     throw InputError("{}: the weights have '{}', and so more layers than the {} of config.json",
@@ -216,8 +182,8 @@ Checkpoint load_checkpoint(const ModelFiles& files) {
         reader.matrix(names.positions, config.context + config.position_offset, config.width);
   }
   if (embedded != config.width) {
-    model.project_in = reader.linear("decoder.project_in", config.width, embedded, false);
-    model.project_out = reader.linear("decoder.project_out", embedded, config.width, false);
+    model.project_in = reader.linear(names.project_in, config.width, embedded, false);
+    model.project_out = reader.linear(names.project_out, embedded, config.width, false);
   }
   for (Index layer = 0; layer < config.layers; ++layer) {
     model.layers.push_back(read_layer(reader, config, layer));

@@ -10,8 +10,8 @@
 
 namespace scissorhands {
 
-/// Decides the names of tensors, and nothing in the mathematics.
-enum class Family { kGpt2, kOpt, kLlama, kQwen2 };
+struct Family;
+
 enum class NormKind { kLayer, kRms };
 enum class Activation { kGeluTanh, kGeluErf, kRelu, kSilu };
 
@@ -38,7 +38,7 @@ struct HeadShape {
 };
 
 struct ModelConfig {
-  Family family = Family::kGpt2;
+  const Family* family = nullptr;  ///< decides the names of weights, and none of the mathematics
   Index vocabulary = 0;
   Index context = 0;  ///< the most positions that the model was made for
   Index layers = 0;
@@ -67,8 +67,6 @@ struct ModelConfig {
 
   std::vector<Token> end_tokens;
 
-  /// The factor on q·k in a layer, counted from 0.
-  double attention_scale(Index layer) const;
   Index parameter_count() const;
 };
 

@@ -8,6 +8,7 @@
 
 #include "reference/base/errors.hpp"
 #include "reference/base/json.hpp"
+#include "reference/base/json_writer.hpp"
 
 namespace scissorhands {
 namespace {
@@ -85,19 +86,18 @@ std::string to_safetensors(std::vector<NamedTensor> tensors, const Metadata& met
   // Wide types first, so that every tensor is aligned.
   std::ranges::stable_sort(tensors, std::greater{},
                            [](const NamedTensor& tensor) { return dtype_size(tensor.dtype); });
-  std::vector<std::string> notes;
-  for (const auto& [key, value] : metadata) {
-    notes.push_back(json_string(key) + ':' + json_string(value));
-  }
-  std::string header = fmt::format(R"({{"__metadata__":{{{}}})", fmt::join(notes, ","));
+  JsonMembers entries{{"__metadata__", Json::object({metadata.begin(), metadata.end()})}};
   std::string data;
   for (const NamedTensor& tensor : tensors) {
-    header += fmt::format(R"(,{}:{{"dtype":"{}","shape":[{}],"data_offsets":[{},{}]}})",
-                          json_string(tensor.name), tensor.dtype, fmt::join(tensor.shape, ","),
-                          data.size(), data.size() + tensor.bytes.size());
+    entries.emplace_back(
+        tensor.name,
+        Json::object(
+            {{"dtype", tensor.dtype},
+             {"shape", Json::array({tensor.shape.begin(), tensor.shape.end()})},
+             {"data_offsets", Json::array({data.size(), data.size() + tensor.bytes.size()})}}));
     data += tensor.bytes;
   }
-  header += '}';
+  std::string header = Json::object(entries).compact_text();
   header.append((8 - header.size() % 8) % 8, ' ');
   return bytes_of(std::vector<std::uint64_t>{header.size()}) + header + data;
 }

@@ -1,6 +1,7 @@
 // The safetensors format: an 8-byte length, a JSON header of that length, then the data.
 #pragma once
 
+#include "reference/base/lists.hpp"
 #include "reference/checkpoint/tensor.hpp"
 
 namespace scissorhands {
@@ -17,11 +18,5 @@ struct NamedTensor {
 
 /// The bytes of a file that holds `tensors`.
 std::string to_safetensors(std::vector<NamedTensor> tensors, const Metadata& metadata);
-
-/// The memory of an array of integers.
-template <class Integer>
-std::string bytes_of(const std::vector<Integer>& values) {
-  return {reinterpret_cast<const char*>(values.data()), values.size() * sizeof(Integer)};
-}
 
 }  // namespace scissorhands

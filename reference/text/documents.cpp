@@ -2,7 +2,6 @@
 
 #include <charconv>
 #include <cmath>
-#include <sstream>
 
 #include "reference/base/errors.hpp"
 #include "reference/base/json.hpp"
@@ -19,17 +18,6 @@ bool holds_records(const Path& path, std::string_view text) {
     return JsonValue::parse(text.substr(0, text.find('\n')), "").contains("text");
   } catch (const InputError&) {
     return false;  // prose that happens to begin with a brace
-  }
-}
-
-/// Calls `visit` with each line that is not blank, and "FILE, line N".
-template <class Visit>
-void for_each_line(const Path& path, const std::string& text, const Visit& visit) {
-  std::istringstream lines(text);
-  Index number = 0;
-  for (std::string line; std::getline(lines, line);) {
-    ++number;
-    if (!trim(line).empty()) visit(line, fmt::format("{}, line {}", path.string(), number));
   }
 }
 
@@ -68,15 +56,6 @@ void refuse_grouped_digits(const Path& path, const std::string& text) {
 }
 
 }  // namespace
-
-std::vector<JsonValue> parse_records(const Path& path, const std::string& text) {
-  if (trim(text).starts_with('[')) return JsonValue::parse(text, path.string()).elements();
-  std::vector<JsonValue> records;
-  for_each_line(path, text, [&](const std::string& line, const std::string& where) {
-    records.push_back(JsonValue::parse(line, where));
-  });
-  return records;
-}
 
 std::vector<std::string> read_documents(const Path& path, TextMode mode) {
   const std::string text = read_text(path, mode);

@@ -12,9 +12,6 @@ namespace scissorhands {
 
 using Document = std::vector<Token>;
 
-/// The elements of a JSON array, or the lines of JSON Lines. `text` is what `path` holds.
-std::vector<JsonValue> parse_records(const Path& path, const std::string& text);
-
 /// The whole of a plain text, or each `text` field of JSON Lines or of a JSON array. A file is
 /// JSON if it is named *.json, *.jsonl or *.ndjson, or its first line is an object with that field.
 std::vector<std::string> read_documents(const Path& path, TextMode mode = TextMode::kClean);

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "reference/base/errors.hpp"
+#include "reference/base/json_writer.hpp"
 #include "reference/text/documents.hpp"
 
 namespace scissorhands {
@@ -168,7 +169,7 @@ std::vector<JsonValue> read_labels(const Path& path, const Path& data, std::size
   std::vector<JsonValue> labels;
   for (const std::string& label : split(read_text(path), " \t\n,[]\"")) {
     labels.push_back(JsonValue::parse(
-        json_string(label), fmt::format("{}, label {}", path.string(), labels.size() + 1)));
+        Json(label).text(), fmt::format("{}, label {}", path.string(), labels.size() + 1)));
   }
   if (labels.size() != records) {
     throw InputError("{}: has {} labels, but {} has {} questions", path.string(), labels.size(),

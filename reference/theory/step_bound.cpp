@@ -5,6 +5,7 @@
 #include <iterator>
 #include <limits>
 
+#include "reference/attention/logits.hpp"
 #include "reference/base/errors.hpp"
 
 namespace scissorhands {
@@ -39,8 +40,9 @@ double Diameter::update(const Matrix& points, const Kept& set) {
   return std::sqrt(squared_);
 }
 
-Shadow::Shadow(Index capacity, Index head_dim, KvFormat format)
-    : format_(format),
+Shadow::Shadow(Index capacity, Index head_dim, const AttentionSpec& attention, KvFormat format)
+    : attention_(attention),
+      format_(format),
       keys_(capacity, head_dim),
       values_(capacity, head_dim),
       key_errors_(capacity, head_dim),
@@ -59,13 +61,16 @@ void Shadow::append(const RowVector& key, const RowVector& value) {
   diameter_ = std::max(diameter_, std::sqrt(farthest));
   longest_key_ = std::max(longest_key_, key.norm());
   longest_value_ = std::max(longest_value_, value.norm());
+  positions_.push_back(tokens_);
   keys_.row(tokens_) = key;
   values_.row(tokens_++) = value;
 }
 
 StepBound Shadow::bound(const RowVector& query, const Kept& kept) {
   if (query.size() != keys_.cols()) throw InputError("a query must be as long as a key");
-  const Logits logits = keys_.topRows(tokens_) * query.transpose();
+  const Logits logits = logits_of(attention_, query, tokens_ - 1,
+                                  {keys_.topRows(tokens_), positions_}, ProductOrder::kScaleFirst);
+  const RowVector scaled_query = attention_.scale * query;
   const Scores kept_scores = softmax_over(logits, kept);
   const Scores scores = softmax(logits);
   RowVector kept_output = RowVector::Zero(values_.cols());  // õ
@@ -84,18 +89,20 @@ StepBound Shadow::bound(const RowVector& query, const Kept& kept) {
   }
   result.by_diameter = result.dropped_mass * diameter_;
   result.by_norm = 2 * result.dropped_mass * longest_value_;
-  if (format_ != KvFormat::kF64) result.rounding = rounding_term(query, logits, kept);
+  if (format_ != KvFormat::kF64) result.rounding = rounding_term(scaled_query, logits, kept);
   // A logit is a sum of D products, and an output a sum of n.
-  const double roundings = static_cast<double>(keys_.cols()) * query.norm() * longest_key_ +
+  const double roundings = static_cast<double>(keys_.cols()) * scaled_query.norm() * longest_key_ +
                            static_cast<double>(tokens_);
   result.noise = 2 * std::numeric_limits<double>::epsilon() * roundings * longest_value_;
   return result;
 }
 
-double Shadow::rounding_term(const RowVector& query, const Logits& logits, const Kept& kept) {
+// The proof takes each logit to move by as much as its scaled product does.
+double Shadow::rounding_term(const RowVector& scaled_query, const Logits& logits,
+                             const Kept& kept) {
   Logits shifts(kept.size());
   for (Index slot = 0; slot < shifts.size(); ++slot) {
-    shifts[slot] = key_errors_.row(kept[slot]).dot(query);
+    shifts[slot] = key_errors_.row(kept[slot]).dot(scaled_query);
   }
   const Scores rounded_scores = softmax(logits(kept) + shifts);  // p̂
   return softmax_shift_bound(shifts.maxCoeff() - shifts.minCoeff()) *

@@ -2,7 +2,8 @@
 // docs/theory.md has the proof.
 #pragma once
 
-#include "reference/cache/storage.hpp"
+#include "reference/attention/spec.hpp"
+#include "reference/cache/format.hpp"
 #include "reference/theory/softmax.hpp"
 
 namespace scissorhands {
@@ -36,19 +37,21 @@ class Diameter {
 /// Every key and value that one head's cache was given, both exact and as `format` stores it.
 class Shadow {
  public:
-  Shadow(Index capacity, Index head_dim, KvFormat format);
+  Shadow(Index capacity, Index head_dim, const AttentionSpec& attention, KvFormat format);
 
   /// Throws InputError if the shadow is full, or the token does not fit the format.
   void append(const RowVector& key, const RowVector& value);
 
-  /// For a query that is already multiplied by the logit scale.
+  /// For the query of the token that was appended last.
   StepBound bound(const RowVector& query, const Kept& kept);
 
  private:
-  double rounding_term(const RowVector& query, const Logits& logits, const Kept& kept);
+  double rounding_term(const RowVector& scaled_query, const Logits& logits, const Kept& kept);
 
+  AttentionSpec attention_;
   KvFormat format_;
   Index tokens_ = 0;
+  std::vector<Index> positions_;
   Matrix keys_, values_;
   Matrix key_errors_;            // k̂ − k
   Eigen::ArrayXd value_errors_;  // ‖v̂ − v‖

@@ -14,7 +14,7 @@ ReferenceAttention::ReferenceAttention(const ModelConfig& config, const CacheReq
   for (Index layer = 0; layer < config.layers; ++layer) {
     for (Index head = 0; head < heads_.kv_heads; ++head) {
       options[layer].seed = Random{request.seed, caches_.size()}.bits();
-      caches_.emplace_back(options[layer], heads_.head_dim, config.attention_scale(layer),
+      caches_.emplace_back(options[layer], heads_.head_dim, attention_of(config, layer),
                            fmt::format("layer {}, head {}", layer, head));
     }
   }

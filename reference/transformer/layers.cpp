@@ -82,12 +82,6 @@ Matrix activate(Matrix x, Activation kind) {
   return x;
 }
 
-std::vector<Index> consecutive(Index first, Index count) {
-  std::vector<Index> numbers(count);
-  std::iota(numbers.begin(), numbers.end(), first);
-  return numbers;
-}
-
 Rotation::Rotation(const RopeConfig& config, Index head_dim, std::span<const Index> positions)
     : cosines_(positions.size(), head_dim / 2), sines_(positions.size(), head_dim / 2) {
   for (Index pair = 0; pair < head_dim / 2; ++pair) {

@@ -3,6 +3,7 @@
 
 #include <span>
 
+#include "reference/base/lists.hpp"
 #include "reference/base/matrix.hpp"
 #include "reference/checkpoint/checkpoint.hpp"
 
@@ -14,9 +15,6 @@ RowVector widen_row(const StoredMatrix& matrix, Index row = 0);
 Matrix linear(const Matrix& x, const LinearWeights& weights);
 Matrix normalise(const Matrix& x, const NormWeights& weights, NormKind kind, double epsilon);
 Matrix activate(Matrix x, Activation kind);
-
-/// `count` of them, from `first` on.
-std::vector<Index> consecutive(Index first, Index count);
 
 /// The rotations of some positions.
 class Rotation {

@@ -1,4 +1,4 @@
-/* A plug-in in C99: float32 decode attention over a paged cache. The oracle evicts. */
+/* A plug-in in C99: float32 decode attention over a paged cache. */
 #include <math.h>
 #include <scissorhands_subject.h>
 #include <stddef.h>

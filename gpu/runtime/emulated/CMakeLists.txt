@@ -7,7 +7,7 @@ target_link_libraries(sh_emulated_stream PRIVATE Eigen3::Eigen)
 # Makes sh::executor${suffix}, which tells `detector` what it does, and the kernels on it, which
 # are compiled with the further arguments.
 function(emulated_runtime suffix detector)
-  scissorhands_library(executor${suffix}
+  scissorhands_library(executor${suffix} APART
     SOURCES device.cpp executor.cpp fiber.cpp
     PRIVATE Boost::context sh_emulated_stream)
   # g++ would turn a plain loop back into the memset that sanitizers watch.
@@ -15,7 +15,7 @@ function(emulated_runtime suffix detector)
     $<$<CXX_COMPILER_ID:GNU>:$<$<BOOL:${suffix}>:-fno-tree-loop-distribute-patterns>>)
   target_compile_options(sh_executor${suffix} INTERFACE ${ARGN})
   target_link_options(sh_executor${suffix} INTERFACE ${ARGN})
-  scissorhands_library(emulated_kernels${suffix}
+  scissorhands_library(emulated_kernels${suffix} APART
     SOURCES ${SCISSORHANDS_KERNELS}
     PUBLIC sh::executor${suffix})
   add_library(sh_emulated${suffix} MODULE)

@@ -4,9 +4,9 @@ import inspect
 import socket
 import sys
 import traceback
-from collections.abc import Callable, Iterable, Iterator, Sequence, Set
+from collections.abc import Callable, Iterator, Sequence, Set
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
 
@@ -20,11 +20,10 @@ from scissorhands._arrays import (
     to_bytes,
     to_numpy,
 )
+from scissorhands._fields import lines, read_fields
 from scissorhands._protocol import Reply, Request, reply
-from scissorhands._subjects import Config, Count, Declaration, FloatType, Threshold, Unsupported
+from scissorhands._subjects import CODED_FIELDS, Config, Declaration, Unsupported
 
-# In the order of their codes in the C header. No format has the code 0.
-FORMATS = (None, *get_args(FloatType), "int4")
 INT4_GROUP = 64
 INT4_TENSORS = ("k_code", "k_scale", "k_min", "v_code", "v_scale", "v_min")
 FRAMES_SHOWN = 3
@@ -60,14 +59,6 @@ def describe(error: BaseException) -> str:
 def _is_shortage(error: Exception) -> bool:
     """PyTorch has a class for that only on a GPU."""
     return "MemoryError" in type(error).__name__ or "allocate memory" in str(error)
-
-
-def _mask(chosen: Iterable[Any], codes: Sequence[Any]) -> int:
-    return sum(1 << codes.index(value) for value in set(chosen))
-
-
-def _lines(values: Iterable[Any]) -> str:
-    return "\n".join(map(str, values))
 
 
 def _result(what: str, array: Any, kind: str, shape: tuple[int, ...]) -> bytes:
@@ -133,26 +124,13 @@ class Server:
         self.inputs: list[tuple[str, Any, str]] = []
 
     def greeting(self) -> Reply:
-        declared = self.declared
-        return reply("ok") | {
+        return {
+            **reply("ok"),
+            **self.declared.greeting(),
             "protocol": _protocol.VERSION,
-            "name": declared.name,
             "device": self.arrays.device_name,
-            "profile": declared.profile,
             "on_accelerator": True,  # one worker: each may take seconds and gigabytes to start
-            "tuning": _lines(self.choices),
-            "io_types": _mask(declared.types, FORMATS),
-            "kv_formats": _mask([*declared.types, *["int4"] * declared.int4], FORMATS),
-            "counts": _mask(declared.counts, get_args(Count)),
-            "thresholds": _mask(declared.thresholds, get_args(Threshold)),
-            "no_sink": not declared.sink,
-            "head_dims": _lines(declared.head_dims),
-            "groups": _lines(declared.groups),
-            "max_batch": declared.max_batch,
-            "attends_only": declared.layout is not None,
-            "page_sizes": _lines(declared.page_sizes),
-            "no_shuffle": not declared.shuffle,
-            "no_poison": not declared.poison,
+            "tuning": lines(self.choices),
         }
 
     def answer(self, request: Request) -> Reply:
@@ -192,18 +170,8 @@ class Server:
         options = request["tuning"].decode().splitlines()
         if unknown := [option for option in options if option not in self.choices]:
             raise Unsupported(f"the subject does not take {unknown[0]}")
-        sizes = ("batch", "query_heads", "kv_heads", "head_dim")
-        rules = ("budget", "window", "recent", "drop", "sink")
-        named: dict[str, Any] = {
-            "type": FORMATS[int(request["io_type"])],
-            "kv": FORMATS[int(request["kv_format"])],
-            "count": get_args(Count)[int(request["count"])],
-            "threshold": get_args(Threshold)[int(request["threshold"])],
-            **{name: int(request[name]) for name in sizes + rules},
-        }
         self.config = Config(
-            **named,
-            scale=float(request["scale"]),
+            **read_fields(Config, request, CODED_FIELDS),
             tuning=self.usual_tuning | dict(self.choices[option] for option in options),
         )
         if self.declared.accepts and not self.declared.accepts(self.config):
@@ -230,7 +198,7 @@ class Server:
         indexed = self.declared.layout == "indexed"
         for name in ("indptr", "indices", "last_page_len") if indexed else ("lengths",):
             arguments.append(self.take(request, name, "i32"))
-        out = self.subject(*arguments, config.scale, **config.tuning)
+        out = self.subject(*arguments, config.scale, **self.declared.keywords(config))
         return {"out": _output("the result", out, config.type, shape)}
 
     def feed(self, request: Request) -> dict[str, bytes]:

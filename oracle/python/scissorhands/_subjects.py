@@ -6,6 +6,9 @@ from dataclasses import dataclass, field
 from numbers import Integral
 from typing import Any, Literal, Protocol, TypeVar, get_args
 
+from scissorhands._fields import lines, mask
+from scissorhands._protocol import Reply
+
 FloatType = Literal["f32", "f16", "bf16"]
 Count = Literal["low", "high", "rate"]
 Threshold = Literal["step", "held"]
@@ -16,6 +19,9 @@ F = TypeVar("F", bound=Callable[..., Any])
 C = TypeVar("C", bound=Callable[["Config"], "Cache"])
 T = TypeVar("T")
 
+# In the order of their codes in the C header. No format has the code 0.
+FORMATS = (None, "f32", "f16", "bf16", "int4")
+
 MARK = "_scissorhands_declaration"
 
 
@@ -25,7 +31,7 @@ class Unsupported(Exception):
 
 @dataclass(frozen=True)
 class Config:
-    """One case's shape and cache options."""
+    """One case's shape and cache options. No row of an attention call passes `budget`."""
 
     batch: int
     query_heads: int
@@ -47,6 +53,15 @@ class Config:
     def group(self) -> int:
         """Query heads for each KV head."""
         return self.query_heads // self.kv_heads
+
+
+# The fields of a Config that arrive as a code: the key of each, and its values in their order.
+CODED_FIELDS = {
+    "type": ("io_type", FORMATS),
+    "kv": ("kv_format", FORMATS),
+    "count": ("count", get_args(Count)),
+    "threshold": ("threshold", get_args(Threshold)),
+}
 
 
 class Cache(Protocol):
@@ -84,6 +99,29 @@ class Declaration:
     thresholds: tuple[Threshold, ...] = get_args(Threshold)
     sink: bool = True
     int4: bool = False
+
+    def greeting(self) -> Reply:
+        """What the worker tells the oracle of it."""
+        return {
+            "name": self.name,
+            "profile": self.profile,
+            "io_types": mask(self.types, FORMATS),
+            "kv_formats": mask([*self.types, *["int4"] * self.int4], FORMATS),
+            "counts": mask(self.counts, get_args(Count)),
+            "thresholds": mask(self.thresholds, get_args(Threshold)),
+            "no_sink": not self.sink,
+            "head_dims": lines(self.head_dims),
+            "groups": lines(self.groups),
+            "max_batch": self.max_batch,
+            "attends_only": self.layout is not None,
+            "page_sizes": lines(self.page_sizes),
+            "no_shuffle": not self.shuffle,
+            "no_poison": not self.poison,
+        }
+
+    def keywords(self, config: Config) -> Mapping[str, Any]:
+        """What a kernel that only attends gets by keyword."""
+        return config.tuning
 
 
 def declaration_of(candidate: object) -> Declaration | None:
@@ -171,7 +209,7 @@ def attention(
     accepts: Callable[[Config], bool] | None = None,
     tuning: Mapping[str, Iterable[Any]] | None = None,
 ) -> Callable[[F], F]:
-    """Mark a function that does one decode step of attention. The oracle evicts.
+    """Mark a function that does one decode step of attention.
 
     By `layout`, it is called as one of
 

@@ -1,0 +1,16 @@
+// The plans for a whole cache. These work only inside rc::gen::exec.
+#pragma once
+
+#include "oracle/cases/plan.hpp"
+#include "oracle/contract/support.hpp"
+
+namespace scissorhands {
+
+Plan draw_small_cache(const Support& support);
+/// Rows that cross several pages or splits of hundreds of tokens, with unequal lengths and more
+/// than one head. Many kernels have no way to make those tiny.
+Plan draw_long_cache(const Support& support, Index turn);
+/// Takes its kinds of case in turn, by `index`.
+Plan draw_large_cache(const Support& support, Index index);
+
+}  // namespace scissorhands

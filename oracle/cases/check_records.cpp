@@ -1,0 +1,69 @@
+#include "oracle/cases/check_records.hpp"
+
+namespace scissorhands {
+namespace {
+
+SubjectInfo read_subject(const JsonValue& record) {
+  SubjectInfo subject{.name = record["subject"].string(),
+                      .device = record["ran_on"].string(),
+                      .profile = record["profile"].string(),
+                      .checks_memory = record["memory_checked"].boolean()};
+  if (record["attends_only"].boolean_or(false)) {
+    subject.support.attend_only = {.poisons = record["poisons"].boolean()};
+  }
+  return subject;
+}
+
+}  // namespace
+
+Json record_of(const SubjectInfo& subject) {
+  return Json::object({{"subject", subject.name},
+                       {"ran_on", subject.device},
+                       {"profile", subject.profile},
+                       {"memory_checked", subject.checks_memory},
+                       {"attends_only", subject.attends_only()},
+                       {"poisons", subject.has_poisoned_slots()}});
+}
+
+JsonMembers record_of(const Outcome& outcome) {
+  const Tally& tally = outcome.tally;
+  JsonMembers members{{"verdict", name(outcome.verdict)},
+                      {"steps", tally.steps},
+                      {"evictions", tally.evictions},
+                      {"undetermined", tally.undetermined},
+                      {"allowance_used", tally.allowance_used}};
+  if (!outcome.reason.empty()) members.emplace_back("reason", outcome.reason);
+  return members;
+}
+
+JsonMembers record_of(const Outcome& outcome, const FailureReport& report) {
+  JsonMembers members = record_of(outcome);
+  members.insert(members.end(), {{"details", report.details}, {"failures", report.failures}});
+  return members;
+}
+
+Outcome read_outcome(const JsonValue& record) {
+  // A case that was not run has no record.
+  const auto recorded = std::span(kVerdictNames).first(static_cast<std::size_t>(Verdict::kNotRun));
+  return {.verdict = static_cast<Verdict>(
+              parse_choice(record["verdict"].string(), record["verdict"].where(), recorded)),
+          .tally = {record["steps"].integer(0), record["evictions"].integer(0),
+                    record["undetermined"].integer(0), record["allowance_used"].real()},
+          .reason = record["reason"].string_or("")};
+}
+
+Section check_report_of(const Results& joined) {
+  CheckResult result{.subject = read_subject(joined.plan)};
+  for (const auto& [number, record] : joined.units) {
+    result.add(number, read_outcome(record));
+    result.oracle_evicted = result.tally.evictions > 0;
+    if (result.verdict != Verdict::kFail) continue;
+    require_units(joined, number);  // an unsharded run stops at the first failure too
+    return present(result,
+                   FailureReport{record["details"].string(), Json::copy_of(record["failures"])});
+  }
+  require_units(joined, joined.header.units);
+  return present(result, FailureReport{});
+}
+
+}  // namespace scissorhands

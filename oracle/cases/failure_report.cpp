@@ -1,0 +1,162 @@
+#include "oracle/cases/failure_report.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "oracle/contract/fields.hpp"
+#include "oracle/host/installation.hpp"
+#include "oracle/report/table.hpp"
+
+namespace scissorhands {
+namespace {
+
+constexpr std::size_t kMostCallsShown = 12;
+
+std::string place_of(const Failure& failure) {
+  std::string place = fmt::format("{} at step {}", name(failure.kind), failure.step);
+  if (failure.step == 0) place = fmt::format("{} outside any step", name(failure.kind));
+  if (failure.layer) place += fmt::format(", layer {}", *failure.layer);
+  if (failure.stage) place += ", " + *failure.stage;
+  if (failure.sequence) place += fmt::format(", sequence {}", *failure.sequence);
+  if (failure.head)
+    place += fmt::format(", {} head {}", failure.kind == Failure::Kind::kOutput ? "query" : "KV",
+                         *failure.head);
+  return place;
+}
+
+std::string describe(const Failure& failure) {
+  return fmt::format("{}:\n  {}\n", place_of(failure), failure.message);
+}
+
+JsonMembers members_of(const Failure& failure) {
+  return {
+      {"kind", name(failure.kind)}, {"step", failure.step},         {"head", failure.head},
+      {"message", failure.message}, {"layer", failure.layer},       {"sequence", failure.sequence},
+      {"element", failure.element}, {"position", failure.position}, {"expected", failure.expected},
+      {"actual", failure.actual},   {"stage", failure.stage}};
+}
+
+std::string describe_calls(const Case& test) {
+  std::vector<std::string> calls;
+  for (const AttentionCall& call : test.attention_calls) {
+    calls.push_back(fmt::format("attend {}", fmt::join(call.lengths, "+")));
+  }
+  for (const Call& call : test.calls) {
+    calls.push_back(call.reset ? fmt::format("reset {}", *call.reset)
+                               : fmt::format("feed {}", fmt::join(call.feed.tokens, "+")));
+  }
+  if (calls.size() > kMostCallsShown) {
+    calls[kMostCallsShown] = fmt::format("and {} more", calls.size() - kMostCallsShown);
+    calls.resize(kMostCallsShown + 1);
+  }
+  return calls.empty() ? "none" : fmt::format("{}", fmt::join(calls, ", "));
+}
+
+/// Without the scale, which stands beside the shape, and the policy, which is the subject's.
+std::string describe_options(const Case& test) {
+  std::vector<std::string> options;
+  for (const Field::Scope scope : {Field::Scope::kCache, Field::Scope::kAttention}) {
+    if (scope == Field::Scope::kCache && test.attends_only()) continue;
+    for (const auto& [option, text] : texts_of(test.setup, scope)) {
+      if (option != "policy" && option != "scale") options.push_back(option + '=' + text);
+    }
+  }
+  options.insert(options.end(), test.setup.tuning.begin(), test.setup.tuning.end());
+  return options.empty() ? "none" : fmt::format("{}", fmt::join(options, " "));
+}
+
+std::string shell_word(std::string_view text) {
+  const auto plain = [](unsigned char c) {
+    return std::isalnum(c) != 0 ||
+           std::string_view("/._-#").find(static_cast<char>(c)) != std::string_view::npos;
+  };
+  if (std::ranges::all_of(text, plain) && !text.starts_with('#')) return std::string(text);
+  std::string quoted = "'";
+  for (const char c : text) quoted += c == '\'' ? std::string("'\\''") : std::string(1, c);
+  return quoted + '\'';
+}
+
+std::string replay_command(const Path& file, const SubjectInfo& subject,
+                           std::string_view subject_argument) {
+  const bool assumed = subject.profile_is_assumed;
+  // A subject behind a socket lives in the Python program that started this one.
+  if (subject_argument.starts_with("fd:")) {
+    return fmt::format("scissorhands.replay(subject, {}{})", Json(file.string()).text(),
+                       assumed ? ", profile=" + Json(subject.profile).text() : "");
+  }
+  return fmt::format("{} replay {} --subject {}{}", shell_word(typed_name()),
+                     shell_word(file.string()), shell_word(subject_argument),
+                     assumed ? " --profile " + shell_word(subject.profile) : "");
+}
+
+Table describe_case(const Counterexample& example, const SubjectInfo& subject,
+                    std::string_view subject_argument) {
+  const Case& test = example.test;
+  const CacheSetup& setup = test.setup;
+  const std::string shrunk = test.tokens() < example.original_tokens
+                                 ? fmt::format(" (shrunk from {})", example.original_tokens)
+                                 : "";
+  Table table{
+      .rows = {{"case", fmt::format("{}{} in {}: {}", counted(test.tokens(), "token"), shrunk,
+                                    counted(setup.batch, "sequence"), describe_calls(test))},
+               {"shape", fmt::format("{}, {}, dimension {}, {}, scale {:.3g}{}",
+                                     counted(setup.heads.query_heads, "query head"),
+                                     counted(setup.heads.kv_heads, "KV head"), setup.heads.head_dim,
+                                     name(setup.type), setup.attention.scale,
+                                     setup.has_usual_scale() ? "" : " (not 1/√D)")},
+               {"options", describe_options(test)},
+               {"inputs", test.inputs}}};
+  if (example.saved_as) {
+    table.rows.push_back({"replay", replay_command(*example.saved_as, subject, subject_argument)});
+  }
+  return table;
+}
+
+/// For the failures whose cause is easy to mistake.
+std::string_view advice(const Counterexample& example, const SubjectInfo& subject) {
+  if (subject.has_poisoned_slots() && example.test.setup.fill != 0 &&
+      !std::isfinite(example.failure.actual.value_or(0))) {
+    return "\nThe slots that hold no token are poisoned, and 0 × NaN is NaN: mask the loads, and "
+           "not\nonly the weights. A subject whose pool is always finite may opt out of the "
+           "poison.\n";
+  }
+  if (example.failure.kind == Failure::Kind::kError && !subject.support.limits_head_dim) {
+    return "\nIf the kernel is not meant for this shape or type, declare the head dimensions, "
+           "groups\nand types that it takes. No others are then drawn.\n";
+  }
+  return "";
+}
+
+}  // namespace
+
+FailureReport report_failure(const std::optional<Failure>& failure) {
+  if (!failure) return {};
+  return {describe(*failure), Json::array({Json::object(members_of(*failure))})};
+}
+
+FailureReport report_failure(const std::optional<Counterexample>& example,
+                             const SubjectInfo& subject, std::string_view subject_argument) {
+  if (!example) return {};
+  JsonMembers members = members_of(example->failure);
+  members.insert(members.end(),
+                 {{"tokens", example->test.tokens()},
+                  {"sequences", example->test.setup.batch},
+                  {"original_tokens", example->original_tokens},
+                  {"case", example->saved_as ? Json(example->saved_as->string()) : Json()}});
+  return {fmt::format("{}\n{}{}", describe(example->failure),
+                      to_text(describe_case(*example, subject, subject_argument)),
+                      advice(*example, subject)),
+          Json::array({Json::object(members)})};
+}
+
+void add_looser_profile(FailureReport& report, const std::optional<std::string>& profile) {
+  if (!profile) return;
+  report.details += fmt::format(
+      "\nThis run would pass under the profile {}. Declare that only if the kernel is meant to "
+      "round so.\n",
+      *profile);
+}
+
+}  // namespace scissorhands

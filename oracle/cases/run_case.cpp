@@ -1,0 +1,112 @@
+#include "oracle/cases/run_case.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "oracle/cases/survivors.hpp"
+#include "oracle/judge/call_judge.hpp"
+#include "oracle/judge/lock_step.hpp"
+
+namespace scissorhands {
+namespace {
+
+std::optional<Failure> run_attention_calls(Subject& subject, const Case& test,
+                                           const Profile& profile, Tally& tally) {
+  for (const AttentionCall& call : test.attention_calls) {
+    try {
+      if (auto failure = judge_call(test.setup, profile, call, subject.attend(call), tally))
+        return failure;
+    } catch (const SubjectFault& fault) {
+      // The call has failed as a whole, so its first row stands for it.
+      Failure failure = failure_of(fault);
+      failure.sequence = 0;
+      failure.step = call.lengths.front();
+      return failure;
+    }
+  }
+  return std::nullopt;
+}
+
+/// The call has failed as a whole, so its first step stands for it.
+Failure placed_failure(const SubjectFault& fault, const Call& call, const LockStep& judge) {
+  Failure failure = failure_of(fault);
+  const auto& tokens = call.feed.tokens;
+  const auto first_fed = std::ranges::find_if(tokens, [](Index count) { return count > 0; });
+  if (!call.reset && first_fed == tokens.end()) return failure;
+  const Index sequence = call.reset.value_or(first_fed - tokens.begin());
+  failure.sequence = sequence;
+  failure.step = judge.steps(sequence) + (call.reset ? 0 : 1);
+  return failure;
+}
+
+std::optional<Failure> run_cache_calls(Subject& subject, const Case& test, const Profile& profile,
+                                       Tally& tally, std::vector<double>* outputs) {
+  LockStep judge(test.setup, profile, test.setup.type);
+  std::optional<Survivors> survivors;
+  if (subject.info().attends_only()) survivors.emplace(test.setup);
+  std::optional<Failure> failure;
+  for (const Call& call : test.calls) {
+    try {
+      if (call.reset) {
+        survivors ? survivors->reset(*call.reset) : subject.reset(*call.reset);
+        judge.reset(*call.reset);
+        continue;
+      }
+      const Response response =
+          survivors ? survivors->feed(call.feed, subject) : subject.feed(call.feed);
+      failure = judge.judge(call.feed, response);
+      if (outputs != nullptr)
+        outputs->insert(outputs->end(), response.out.begin(), response.out.end());
+    } catch (const SubjectFault& fault) {
+      failure = placed_failure(fault, call, judge);
+    } catch (const Unsupported&) {
+      tally = judge.tally();
+      throw;
+    }
+    if (failure) break;
+  }
+  tally = judge.tally();
+  return failure;
+}
+
+}  // namespace
+
+Failure failure_of(const SubjectFault& fault) {
+  using enum Failure::Kind;
+  constexpr std::array kKinds{kCrash, kHang, kMemory, kError};
+  return {.kind = kKinds[static_cast<std::size_t>(fault.kind)], .message = fault.what()};
+}
+
+Outcome run_case(Subject& subject, const Case& test, std::vector<double>* outputs) {
+  if (test.attends_only() && !subject.info().attends_only()) {
+    return run_case(subject, as_cache_case(test, subject.info().support), outputs);
+  }
+  Outcome outcome;
+  bool created = false;
+  try {
+    const Profile profile = Profile::parse(subject.create(test.setup), "the subject's profile");
+    created = true;
+    if (test.attends_only()) {
+      outcome.failure = run_attention_calls(subject, test, profile, outcome.tally);
+    } else {
+      outcome.failure = run_cache_calls(subject, test, profile, outcome.tally, outputs);
+    }
+    if (!outcome.failure) subject.destroy();
+  } catch (const SubjectFault& fault) {
+    outcome.failure = failure_of(fault);
+  } catch (const Unsupported& unsupported) {
+    outcome.verdict = Verdict::kUnsupported;
+    outcome.reason = unsupported.what();
+    if (created) subject.discard_worker();
+  }
+  if (outcome.failure) {
+    outcome.verdict = Verdict::kFail;
+    subject.discard_worker();
+  } else if (outcome.verdict == Verdict::kPass && outcome.tally.steps == 0) {
+    outcome.verdict = Verdict::kUnsupported;
+    outcome.reason = "the case has no steps";
+  }
+  return outcome;
+}
+
+}  // namespace scissorhands

@@ -1,0 +1,64 @@
+#include "oracle/cases/verdict_report.hpp"
+
+#include <fmt/core.h>
+
+namespace scissorhands {
+namespace {
+
+/// What was done to expose stray reads and writes.
+std::string memory_checks(const SubjectInfo& subject) {
+  if (subject.has_poisoned_slots()) return "unused slots poisoned";
+  return subject.checks_memory ? "poisoned and guarded" : "memory not checked";
+}
+
+}  // namespace
+
+Section start_verdict(std::string title, std::string introduction, Verdict verdict) {
+  return {.title = std::move(title),
+          .introduction = std::move(introduction),
+          .verdict = verdict,
+          .json = {{"verdict", name(verdict)}}};
+}
+
+void add_subject(Section& section, const SubjectInfo& subject, bool oracle_evicted) {
+  Table& table = section.tables.emplace_back();
+  table.rows = {{"subject", subject.name},
+                {"ran on", subject.device},
+                {"profile", subject.profile},
+                {"memory", memory_checks(subject)}};
+  if (subject.attends_only()) {
+    table.rows.push_back(
+        {"judged", oracle_evicted ? "attention only; the oracle evicted" : "attention only"});
+  }
+  section.json.insert(section.json.end(), {{"subject", subject.name},
+                                           {"ran_on", subject.device},
+                                           {"profile", subject.profile},
+                                           {"memory_checked", subject.checks_memory},
+                                           {"attends_only", subject.attends_only()}});
+}
+
+void add_tally(Section& section, const Tally& tally, Index steps, bool had_cache) {
+  if (section.tables.empty()) section.tables.emplace_back();
+  auto& rows = section.tables.front().rows;
+  rows.push_back({"steps", with_commas(steps)});
+  if (had_cache) {
+    rows.push_back(
+        {"evictions", fmt::format("{}, of which {:.1f}% undetermined", with_commas(tally.evictions),
+                                  100 * tally.undetermined_share())});
+  }
+  if (section.verdict == Verdict::kPass) {
+    rows.push_back({"allowance used",
+                    fmt::format("{:.3f} of the error bound, at most", tally.allowance_used)});
+  }
+  section.json.insert(section.json.end(), {{"steps", steps},
+                                           {"evictions", tally.evictions},
+                                           {"allowance_used", tally.allowance_used},
+                                           {"undetermined_share", tally.undetermined_share()}});
+}
+
+void add_failure(Section& section, const FailureReport& report) {
+  section.details = report.details;
+  section.json.emplace_back("failures", report.failures);
+}
+
+}  // namespace scissorhands

@@ -1,0 +1,16 @@
+// The parts that every report of a verdict on a subject has.
+#pragma once
+
+#include "oracle/cases/failure_report.hpp"
+#include "oracle/report/section.hpp"
+
+namespace scissorhands {
+
+Section start_verdict(std::string title, std::string introduction, Verdict verdict);
+/// `oracle_evicted` matters only for a kernel that only attends.
+void add_subject(Section& section, const SubjectInfo& subject, bool oracle_evicted);
+/// The JSON always has the evictions, and the text only if there was a cache to evict from.
+void add_tally(Section& section, const Tally& tally, Index steps, bool had_cache = true);
+void add_failure(Section& section, const FailureReport& report);
+
+}  // namespace scissorhands

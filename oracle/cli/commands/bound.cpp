@@ -1,0 +1,222 @@
+#include <algorithm>
+
+#include "oracle/cli/commands/commands.hpp"
+#include "oracle/cli/flags/cache_flags.hpp"
+#include "oracle/cli/flags/input_flags.hpp"
+#include "oracle/cli/flags/model_flags.hpp"
+#include "oracle/cli/verdict_output.hpp"
+#include "oracle/paper/bound/eviction_report.hpp"
+#include "oracle/paper/bound/next_logit_report.hpp"
+#include "oracle/paper/bound/real_attention_report.hpp"
+#include "oracle/paper/bound/score_report.hpp"
+#include "oracle/paper/bound/trajectory_report.hpp"
+#include "oracle/quality/perplexity.hpp"
+#include "reference/base/errors.hpp"
+#include "reference/cache/policy.hpp"
+
+namespace scissorhands {
+namespace {
+
+constexpr Index kMostScores = 1'000'000;
+constexpr Index kMostTrials = 10'000'000;
+constexpr Index kMostRuns = 10'000;
+constexpr Index kShortestPrompt = 16;
+constexpr Index kLongestText = 8192;
+constexpr Index kFewestSteps = 2;  // so that one query is a generated token
+
+enum class Experiment { kE1, kE2, kE3a, kE3b, kE4, kE5, kE6 };
+constexpr std::array<std::string_view, 7> kExperiments{"E1", "E2", "E3a", "E3b", "E4", "E5", "E6"};
+
+void refuse_options(const Invocation& call, std::initializer_list<const char*> options,
+                    std::string_view reason) {
+  for (const char* option : options) {
+    if (call.has(option)) throw InputError("--{}: {}", option, reason);
+  }
+}
+
+/// A comma list of numbers in (above, most]. Empty if the option is not given.
+std::vector<double> read_list(const Invocation& call, const std::string& option, double above,
+                              double most) {
+  std::vector<double> values;
+  if (!call.has(option)) return values;
+  for (const std::string& item : split(call.text(option), ",")) {
+    values.push_back(parse_real(item, "--" + option));
+    if (values.back() <= above || values.back() > most) {
+      throw InputError("--{}: is {}, but must be above {} and at most {:g}", option, values.back(),
+                       above, most);
+    }
+  }
+  if (values.empty()) throw InputError("--{}: is empty; give one or more numbers", option);
+  return values;
+}
+
+double read_epsilon(std::string_view text, std::string_view what) {
+  const double epsilon = parse_real(text, what);
+  if (epsilon <= 0 || epsilon >= 1) throw InputError("{}: must be between 0 and 1", what);
+  return epsilon;
+}
+
+BoundSettings read_settings(Invocation& call, Index trials) {
+  const BoundSettings defaults;
+  call.default_to("eps", fmt::format("{}", defaults.epsilon));
+  call.default_to("n", std::to_string(defaults.scores));
+  call.default_to("t-max", std::to_string(defaults.longest));
+  call.default_to("runs", std::to_string(defaults.runs));
+  BoundSettings settings{.exponents = read_list(call, "k", 2, 1000),
+                         .ranges = read_list(call, "u", 1, 1e12),
+                         .shares = read_list(call, "rho", 0, 1),
+                         .epsilon = read_epsilon(call.text("eps"), "--eps"),
+                         .scores = call.integer("n", 2, kMostScores),
+                         .longest = call.integer("t-max", 2 * kShortestPrompt, kLongestText),
+                         .trials = trials,
+                         .runs = call.integer("runs", 10, kMostRuns),
+                         .seed = call.seed()};
+  if (call.has("t-min"))
+    settings.shortest = call.integer("t-min", kShortestPrompt, settings.longest - kFewestSteps);
+  return settings;
+}
+
+/// In the order of their numbers.
+std::vector<Experiment> read_experiments(const Invocation& call) {
+  const bool has_model = call.has("model");
+  std::array<bool, kExperiments.size()> chosen{};
+  chosen.fill(!call.has("only"));
+  bool& real_model = chosen[static_cast<std::size_t>(Experiment::kE5)];
+  real_model = real_model && has_model;
+  for (const std::string& name : split(call.has("only") ? call.text("only") : "", ","))
+    chosen[parse_choice(name, "--only", kExperiments)] = true;
+  if (real_model && !has_model) throw InputError("--only: E5 needs a --model");
+  if (!real_model) {
+    refuse_options(call, {"model", "text", "tokens", "raw", "max-tokens", "context"},
+                   has_model ? "is for E5, which --only leaves out" : "is for E5; give a --model");
+  }
+  std::vector<Experiment> experiments;
+  for (std::size_t i = 0; i < chosen.size(); ++i) {
+    if (chosen[i]) experiments.push_back(static_cast<Experiment>(i));
+  }
+  if (experiments.empty()) throw InputError("--only: is empty; give names such as E1,E4");
+  return experiments;
+}
+
+ExperimentReport run_real_model(Invocation& call) {
+  const std::vector<CacheRequest> caches = read_caches(call);
+  for (const CacheRequest& cache : caches) {
+    if (find_policy(cache.policy).means != PolicyKind::Means::kHides) continue;
+    throw InputError("--policy: E5 follows the tokens that a cache holds, and {} holds them all",
+                     cache.policy);
+  }
+  const ModelFiles files = open_model(call);
+  const ModelConfig config = read_config(files.require("config.json"));
+  const std::vector<Document> documents = read_input(call, files, config);
+  const std::vector<Window> windows =
+      cut_windows(documents, {call.optional_integer("context", 2)}, config);
+  for (const CacheRequest& cache : caches) validate(cache, config, windows);
+  const Checkpoint model = load_checkpoint(files);
+  const std::vector<StepErrors> runs = map_each(caches, [&](const CacheRequest& cache) {
+    return measure_step_errors(model, windows, cache, call.progress());
+  });
+  return report_of(runs, fit_attention(model, windows, call.progress()));
+}
+
+ExperimentReport run_one(Experiment experiment, const BoundSettings& settings, Invocation& call) {
+  const Progress progress = call.progress();
+  switch (experiment) {
+    case Experiment::kE1: return report_of(run_score_experiment(settings, progress));
+    case Experiment::kE2: return report_of_literal_model(run_literal_model(settings, progress));
+    case Experiment::kE3a: return report_of_fresh_scores(run_fresh_scores(settings, progress));
+    case Experiment::kE3b:
+      return report_of_persistent_scores(run_persistent_scores(settings, progress));
+    case Experiment::kE4: return report_of(run_eviction_experiment(settings, progress));
+    case Experiment::kE5: return run_real_model(call);
+    case Experiment::kE6: break;
+  }
+  return report_of(run_next_logit_experiment(settings));
+}
+
+Exit run_point(Invocation& call, Index trials) {
+  refuse_options(
+      call,
+      {"only", "k", "u", "rho", "eps", "n", "t-min", "t-max", "runs", "model", "text", "tokens"},
+      "does not go with --at, which describes its own point");
+  constexpr std::array<std::string_view, 5> kKeys{"k", "u", "n", "budget", "eps"};
+  std::map<std::string_view, std::string> values;
+  for (const std::string& item : split(call.text("at"), ",")) {
+    const auto equals = std::min(item.find('='), item.size());
+    const std::string_view key = kKeys[parse_choice(item.substr(0, equals), "--at", kKeys)];
+    if (!values.emplace(key, item.substr(std::min(equals + 1, item.size()))).second)
+      throw InputError("--at: {} is given twice", key);
+  }
+  values.try_emplace("eps", fmt::format("{}", kDefaultEpsilon));
+  for (const std::string_view key : kKeys) {
+    if (!values.contains(key))
+      throw InputError("--at: lacks {}; write k=3,u=100,n=2048,budget=409", key);
+  }
+  const double epsilon = read_epsilon(values["eps"], "--at eps");
+  const Index scores = parse_integer(values["n"], "--at n", 1, kMostScores);
+  const ScoreCell point =
+      measure_point({parse_real(values["k"], "--at k"), 1, parse_real(values["u"], "--at u")},
+                    {scores, parse_integer(values["budget"], "--at budget", 1, scores)}, epsilon,
+                    trials, call.seed());
+  call.print(present(point));
+  return point.repaired_finding.refutes ? Exit::kFailed : Exit::kDone;
+}
+
+Exit run(Invocation& call) {
+  const Index trials = call.integer("trials", 100, kMostTrials);
+  if (call.has("at")) return run_point(call, trials);
+  const BoundSettings settings = read_settings(call, trials);
+  std::vector<Experiment> experiments = read_experiments(call);
+  const Path folder = call.text("out");
+  make_folder(folder);
+  // E5 runs first, so that a wrong model or text is refused at once.
+  std::ranges::stable_partition(experiments, [](Experiment one) { return one == Experiment::kE5; });
+  std::vector<ExperimentReport> reports =
+      map_each(experiments, [&](Experiment one) { return run_one(one, settings, call); });
+  std::ranges::sort(reports, {}, &ExperimentReport::name);
+
+  const Section overview = overview_of(reports);
+  const std::vector<Section> sections =
+      map_each(reports, [&](const ExperimentReport& report) { return present(report, folder); });
+  const Path page = folder / "bound.html";
+  write_file(page, to_html("Scissorhands: the error bound", sections, call.provenance(), overview));
+  call.print(to_text(overview));
+  for (Section section : sections) {
+    section.tables.erase(section.tables.begin());  // the overview has its rows
+    call.print(fmt::format("\n== {}\n{}", section.title, to_text(section)));
+  }
+  call.print("\nReport: " + page.string() + '\n');
+  call.print_json(
+      {{"verdict", name(*overview.verdict)},
+       {"experiments", objects_of(sections, [](const Section& section) { return section.json; })},
+       {"report", page.string()}});
+  return exit_of(overview);
+}
+
+Options experiment_options() {
+  return {{"only", "LIST", "any of E1, E2, E3a, E3b, E4, E5, E6 (default: all; E5 with --model)"},
+          {"k", "LIST", "exponents, above 2 (default: 2.5,3,4,6 in E1, else 3)"},
+          {"u", "LIST", "ranges, above 1 (default: 5,100 in E1, else 100)"},
+          {"rho", "LIST", "kept shares (default: a grid in E1 and E3b, else 0.2)"},
+          {"eps", "X", "the theorems' epsilon (default: 0.05)"},
+          {"n", "N", "scores in E1 (default: 2048)"},
+          {"t-min", "N", "the prompt in E2 and E3 (default: half of --t-max; 7/8 in E3b)"},
+          {"t-max", "N", "tokens in all, in E2 to E4 (default: 512)"},
+          {"trials", "N", "for each mean of E1, of top in E4, and of --at",
+           std::to_string(kDefaultTrials)},
+          {"runs", "N", "for each cell of the other experiments (default: 100)"},
+          {"at", "POINT", "only one point of E1: k=K,u=U,n=N,budget=B[,eps=0.05]"},
+          out_option("the report, plots and CSV files go")};
+}
+
+}  // namespace
+
+Command bound_command() {
+  return {.name = "bound",
+          .summary = "Measure the paper's error bounds and the repaired ones, with plots",
+          .options = experiment_options() + Options{model_option()} + input_options() +
+                     cache_options("f64,int4", "50%,20%", ", in E5; a comma list"),
+          .example = "scissorhands bound --k 3,4 --u 100 --out report",
+          .run = run};
+}
+
+}  // namespace scissorhands

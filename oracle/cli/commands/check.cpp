@@ -1,0 +1,85 @@
+#include "oracle/cases/check_records.hpp"
+#include "oracle/cases/check_report.hpp"
+#include "oracle/cases/looser_profile.hpp"
+#include "oracle/cli/case_output.hpp"
+#include "oracle/cli/commands/commands.hpp"
+#include "oracle/cli/flags/subject_flags.hpp"
+#include "oracle/cli/long_run.hpp"
+#include "oracle/cli/verdict_output.hpp"
+
+namespace scissorhands {
+namespace {
+
+Exit run(Invocation& call) {
+  CheckRequest request{.seed = call.seed(),
+                       .tier = parse_enum<Tier>(call.text("tier"), "--tier", kTierNames),
+                       .shrink = !call.has("no-shrink")};
+  call.default_to("cases", std::to_string(default_cases(request.tier)));
+  request.cases = call.integer("cases", 1);
+  Subject subject = open_subject(call);
+  Fingerprint fingerprint;
+  fingerprint.add(subject.identity()).add(call.text("tier"));
+  // What Python code will load or call cannot be known, so no fingerprint covers it.
+  const auto resume =
+      subject.info().sources.empty() ? LongRun::Resume::kAlways : LongRun::Resume::kOnRequest;
+  LongRun run(call, "check", fingerprint, request.cases, record_of(subject.info()), resume);
+  // A failure is run again, to shrink it, and because it may have been a --timeout.
+  request.recall = [&](Index index) -> std::optional<Outcome> {
+    if (!run.shard().owns(index)) return Outcome{.verdict = Verdict::kNotRun};
+    if (run.earlier(index) == nullptr) return std::nullopt;
+    const Outcome outcome = read_outcome(*run.earlier(index));
+    return outcome.verdict == Verdict::kFail ? std::nullopt : std::optional(outcome);
+  };
+  std::optional<Outcome> failed;  // it is recorded last, with its report
+  request.keep = [&](Index index, const Outcome& outcome) {
+    if (outcome.failure) {
+      failed = outcome;
+    } else if (!request.recall(index)) {
+      run.add(index, record_of(outcome));
+    }
+  };
+  CheckResult result = check(subject, request, call.progress());
+  save(call, result.counterexample);
+  if (result.counterexample && request.shrink && run.shard().count == 1) {
+    result.passes_under = looser_profile(subject, *result.counterexample, request, call.progress());
+  }
+  if (result.verdict == Verdict::kPass && result.unsupported > result.cases) {
+    call.note(
+        fmt::format("warning: only {} of {} could be judged; declare the subject's shapes, so that "
+                    "no others are drawn",
+                    with_commas(result.cases), counted(result.cases + result.unsupported, "case")));
+  }
+  const FailureReport report = report_failure(result, call.text("subject"));
+  if (failed) run.add(result.failed_case, record_of(*failed, report));
+  Section section = present(result, report);
+  std::ranges::move(run.place(), std::back_inserter(section.json));
+  if (call.has("shard")) section.tables.front().rows.push_back({"to merge", run.path().string()});
+  const Exit exit = conclude(
+      call, section, fmt::format("check, {} tier, seed {}", call.text("tier"), request.seed));
+  run.finish();
+  // A launcher would end the other ranks for a shard that merely has no case of its own.
+  return run.shard().index >= request.cases ? Exit::kDone : exit;
+}
+
+}  // namespace
+
+Command check_command() {
+  return {.name = "check",
+          .summary = "Property-test a subject against the oracle",
+          .options =
+              subject_options() +
+              Options{{"cases", "N",
+                       fmt::format("how many to generate (default: {}, or {} in the large tier)",
+                                   default_cases(Tier::kSmall), default_cases(Tier::kLarge))},
+                      {"tier", "T", "small, or large for long caches and 64-bit offsets", "small"},
+                      {"no-shrink", "",
+                       "report a failing case as it was generated, and try no other profile"},
+                      profile_option(),
+                      out_option("a failing case is saved"),
+                      junit_option()} +
+              long_run_options(),
+          .example = "scissorhands check --subject emulated --cases 5000 --seed 7",
+          .run = run};
+}
+
+}  // namespace scissorhands

@@ -1,0 +1,60 @@
+#include "oracle/cli/case_output.hpp"
+#include "oracle/cli/commands/commands.hpp"
+#include "oracle/cli/flags/cache_flags.hpp"
+#include "oracle/cli/flags/input_flags.hpp"
+#include "oracle/cli/flags/model_flags.hpp"
+#include "oracle/cli/flags/subject_flags.hpp"
+#include "oracle/cli/verdict_output.hpp"
+#include "oracle/compare/comparison_report.hpp"
+#include "oracle/compare/model_comparison.hpp"
+#include "reference/base/errors.hpp"
+
+namespace scissorhands {
+namespace {
+
+Exit run(Invocation& call) {
+  constexpr std::array<std::string_view, 2> kScopes{"attention", "model"};
+  const bool whole = parse_choice(call.text("scope"), "--scope", kScopes) == 1;
+  if (call.has("batch") && !whole) throw InputError("--batch: needs --scope model");
+  ComparisonRequest request{.cache = read_cache(call),
+                            .tuning = read_tuning(call),
+                            .batch = call.optional_integer("batch", 1).value_or(1),
+                            .seed = call.seed()};
+  request.type = read_type(call, request.cache.kv);
+  call.default_to("type", std::string(name(request.type)));
+  Subject subject = open_subject(call);
+  const ModelFiles files = open_model(call);
+  const ModelConfig config = read_config(files.require("config.json"));
+  const std::vector<Document> documents = read_input(call, files, config);
+  const std::vector<Window> windows =
+      cut_windows(documents, {call.optional_integer("context", 2)}, config);
+  const Checkpoint model = load_checkpoint(files);
+  Comparison result = whole
+                          ? compare_model(subject, files, model, windows, request, call.progress())
+                          : compare_attention(subject, model, windows, request, call.progress());
+  if (result.verdict == Verdict::kPass && result.tally.evictions == 0) {
+    call.note("warning: the budget was never reached, so no eviction was judged");
+  }
+  save(call, result.counterexample);
+  return conclude(call, present(result, call.text("subject")), "compare " + call.text("model"));
+}
+
+}  // namespace
+
+Command compare_command() {
+  return {
+      .name = "compare",
+      .summary = "Judge a subject on a real model's activations",
+      .options =
+          Options{model_option()} + input_options() + subject_options() +
+          Options{{"scope", "SCOPE", "what the subject does: attention, or the whole model",
+                   "attention"},
+                  {"batch", "N", "windows that a whole model runs side by side (default: 1)"},
+                  type_option(),
+                  tuning_option()} +
+          subject_cache_options() + Options{out_option("a failing case is saved"), junit_option()},
+      .example = "scissorhands compare --model openai-community/gpt2 --max-tokens 512 --budget 25%",
+      .run = run};
+}
+
+}  // namespace scissorhands

@@ -1,0 +1,125 @@
+#include "reference/transformer/generate.hpp"
+
+#include <algorithm>
+#include <chrono>
+
+#include "oracle/cli/commands/commands.hpp"
+#include "oracle/cli/flags/cache_flags.hpp"
+#include "oracle/cli/flags/model_flags.hpp"
+#include "oracle/cli/flags/subject_flags.hpp"
+#include "oracle/contract/requests.hpp"
+#include "oracle/quality/device_runs.hpp"
+#include "oracle/quality/memory_report.hpp"
+#include "reference/base/errors.hpp"
+#include "reference/cache/footprint.hpp"
+#include "reference/text/tokenizer.hpp"
+#include "reference/text/unicode.hpp"
+
+namespace scissorhands {
+namespace {
+
+Sampling read_sampling(Invocation& call) {
+  call.default_to("temperature", call.has("top-p") ? "1" : "0");
+  call.default_to("top-p", "1");
+  const Sampling sampling{call.real("temperature"), call.real("top-p"), call.seed()};
+  if (sampling.temperature < 0) throw InputError("--temperature: must not be negative");
+  if (sampling.top_p <= 0 || sampling.top_p > 1)
+    throw InputError("--top-p: must be above 0 and at most 1");
+  return sampling;
+}
+
+std::vector<Token> end_tokens(const Invocation& call, const ModelFiles& files,
+                              const ModelConfig& config) {
+  if (call.has("ignore-end")) return {};
+  const auto path = files.find("generation_config.json");
+  const std::vector<Token> preferred = path ? read_end_tokens(*path) : std::vector<Token>{};
+  return preferred.empty() ? config.end_tokens : preferred;
+}
+
+void continue_prompt(const Invocation& call, std::optional<Subject>& device,
+                     const ModelFiles& files, const GenerationRequest& request,
+                     const std::function<void(Token)>& on_token) {
+  const Checkpoint model = load_checkpoint(files);
+  if (device) {
+    ModelSubject decoder(*device, files, model.config, read_type(call, request.cache.kv));
+    generate(decoder, request, on_token);
+  } else {
+    generate(model, request, on_token);
+  }
+}
+
+Exit run(Invocation& call) {
+  const std::string& prompt = call.text("prompt");
+  require_utf8(prompt, "--prompt");
+  GenerationRequest request{.max_tokens = call.integer("max-tokens", 1),
+                            .sampling = read_sampling(call)};
+  std::optional<Subject> device = open_device(call);
+  const ModelFiles files = open_model(call);
+  const ModelConfig config = read_config(files.require("config.json"));
+  request.cache = read_cache(call);
+  const Index least = request.cache.recent + request.cache.sink.value_or(0);
+  call.default_to("budget", std::to_string(Budget::parse("20%", "").tokens(config.context, least)));
+  set_option(request.cache, "budget", call.text("budget"), "--");
+  const Tokenizer tokenizer = load_tokenizer(files);
+  request.prompt = tokenizer.encode_document(prompt);
+  request.end_tokens = end_tokens(call, files, config);
+  const Index length = std::ssize(request.prompt) + request.max_tokens;
+  const Index bytes = cache_bytes(request.cache, config.heads, config.layers, length);
+  const Index full_bytes = full_cache_bytes(request.cache, config.heads, config.layers, length);
+
+  TextStream stream;
+  std::string text;
+  std::vector<Json> ids;
+  bool ended = false;
+  std::vector<std::chrono::steady_clock::time_point> times;
+  continue_prompt(call, device, files, request, [&](Token token) {
+    times.push_back(std::chrono::steady_clock::now());
+    ended = std::ranges::count(request.end_tokens, token) > 0;
+    const std::string piece = ended ? "" : stream.push(tokenizer.decode({&token, 1}));
+    call.print(ids.empty() ? prompt + piece : piece);
+    text += piece;
+    ids.emplace_back(token);
+  });
+
+  const std::string rest = stream.finish();
+  text += rest;
+  call.print(rest + '\n');
+  if (!call.has("json")) {
+    call.note(fmt::format("{}; {} cache: {}", counted(std::ssize(ids), "token"),
+                          name(request.cache.kv), describe_saving(bytes, full_bytes)));
+    if (device) call.note("ran on " + ran_on(device));
+  }
+  call.print_json(
+      {{"ids", Json::array(ids)},
+       {"text", text},
+       {"device", device ? device->info().name : "reference"},
+       {"ran_on", ran_on(device)},
+       {"cache_bytes", bytes},
+       {"full_bytes", full_bytes},
+       {"stopped_by", ended ? "end of text" : "max-tokens"},
+       {"decode_seconds", std::chrono::duration<double>(times.back() - times.front()).count()}});
+  return Exit::kDone;
+}
+
+}  // namespace
+
+Command generate_command() {
+  return {
+      .name = "generate",
+      .summary = "Continue a prompt, with the reference or on a device",
+      .options =
+          Options{model_option(),
+                  {"prompt", "TEXT", "the text to continue"},
+                  {"max-tokens", "N", "the most new tokens", "64"},
+                  {"temperature", "X",
+                   "sample at this temperature (default: greedy, or 1 with --top-p)"},
+                  {"top-p", "X", "sample from the likeliest tokens that hold this much mass"},
+                  {"ignore-end", "", "go on past the end of text"}} +
+          cache_options(std::nullopt, std::nullopt, " (default: a fifth of the model's context)") +
+          device_options(),
+      .example =
+          "scissorhands generate --model openai-community/gpt2 --prompt 'The dog' --max-tokens 18",
+      .run = run};
+}
+
+}  // namespace scissorhands

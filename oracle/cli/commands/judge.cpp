@@ -1,0 +1,36 @@
+#include "oracle/cases/check_report.hpp"
+#include "oracle/cases/looser_profile.hpp"
+#include "oracle/cli/commands/commands.hpp"
+#include "oracle/cli/flags/subject_flags.hpp"
+#include "oracle/cli/verdict_output.hpp"
+#include "oracle/contract/fields.hpp"
+#include "oracle/contract/trace_file.hpp"
+#include "oracle/judge/judge_trace.hpp"
+
+namespace scissorhands {
+namespace {
+
+Exit run(Invocation& call) {
+  Trace trace = read_trace(call.operand());
+  if (const auto profile = read_profile(call)) trace.profile = *profile;
+  for (const auto& [option, value] : texts_of(trace.setup, Field::Scope::kCache))
+    call.default_to(option, value);
+  call.default_to("profile", trace.profile);
+  const Outcome outcome = judge_trace(trace, call.progress());
+  const auto looser =
+      outcome.failure ? looser_profile(std::move(trace), *outcome.failure) : std::nullopt;
+  return conclude(call, present_trace(outcome, looser), "judge " + call.operand());
+}
+
+}  // namespace
+
+Command judge_command() {
+  return {.name = "judge",
+          .summary = "Judge a recorded run",
+          .operand = "TRACE",
+          .options = {profile_option(), junit_option()},
+          .example = "scissorhands judge data/golden/traces/correct-keeps-other-tokens.safetensors",
+          .run = run};
+}
+
+}  // namespace scissorhands

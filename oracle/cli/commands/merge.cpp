@@ -1,0 +1,42 @@
+#include "oracle/cases/check_records.hpp"
+#include "oracle/cli/commands/commands.hpp"
+#include "oracle/cli/sweep_output.hpp"
+#include "oracle/cli/verdict_output.hpp"
+#include "oracle/quality/sweep_records.hpp"
+#include "reference/base/errors.hpp"
+
+namespace scissorhands {
+namespace {
+
+Exit run(Invocation& call) {
+  read_max_loss(call);
+  const Results joined = join_shards({call.operands().begin(), call.operands().end()});
+  const JsonMembers origin{{"merged", Json::object({{"command", joined.header.command},
+                                                    {"shards", joined.header.shard.count},
+                                                    {"options", Json::copy_of(joined.options)}})}};
+  const bool is_check = joined.header.command == "check";
+  if (const char* stray = is_check ? "max-loss" : "junit"; call.has(stray)) {
+    throw InputError("--{}: does not apply to the results of {}", stray,
+                     quote(joined.header.command));
+  }
+  if (is_check) {
+    Section section = check_report_of(joined);
+    section.json.push_back(origin.front());
+    return conclude(call, section, "check");
+  }
+  show(call, sweep_of(joined), origin);
+  return Exit::kDone;
+}
+
+}  // namespace
+
+Command merge_command() {
+  return {.name = "merge",
+          .summary = "Join the shards of an eval or a check into the unsharded result",
+          .operand = "FILES...",
+          .options = {max_loss_option(), out_option("a sweep's CSV and plot go"), junit_option()},
+          .example = "scissorhands merge sweep.shard-*.jsonl --max-loss 1%",
+          .run = run};
+}
+
+}  // namespace scissorhands

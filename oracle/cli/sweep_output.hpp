@@ -1,0 +1,15 @@
+// How eval, and a merge of its shards, show a sweep.
+#pragma once
+
+#include "oracle/cli/command.hpp"
+#include "oracle/quality/sweep.hpp"
+
+namespace scissorhands {
+
+Option max_loss_option();
+std::optional<double> read_max_loss(const Invocation& call);
+
+/// Prints it with `more`, and if it has several runs writes its CSV and plot under --out.
+void show(Invocation& call, const Sweep& sweep, const JsonMembers& more);
+
+}  // namespace scissorhands

@@ -1,0 +1,61 @@
+// A subject against the oracle on a real model's activations.
+#pragma once
+
+#include "oracle/cases/check.hpp"
+#include "oracle/quality/perplexity.hpp"
+
+namespace scissorhands {
+
+struct ComparisonRequest {
+  CacheRequest cache;
+  FloatType type = FloatType::kF16;  ///< of the activations that the subject gets and gives
+  std::vector<std::string> tuning;
+  // For a whole model:
+  Index batch = 1;
+  std::uint64_t seed = 0;
+};
+
+/// Of a subject's logits, from those of a reference that follows its evictions.
+struct Drift {
+  Index steps = 0;
+  double largest_logit_error = 0;
+  double total_kl = 0;  ///< KL(reference ‖ subject), in nats
+  Index same_top = 0;   ///< steps at which both put the same token first
+  Likelihood followed;  ///< the reference's
+};
+
+struct Comparison {
+  SubjectInfo subject;
+  bool whole_model = false;
+  Verdict verdict = Verdict::kPass;
+  std::string reason;  ///< with kUnsupported
+  Index steps = 0;     ///< tokens that went through every layer
+  Tally tally;         ///< its steps count each layer's apart
+  Index heads = 0;     ///< (layer, KV head) pairs
+  Index heads_that_evicted = 0;
+  std::optional<Counterexample> counterexample;
+
+  // Of a whole model:
+  std::optional<Failure> failure;
+  std::map<std::string, double> stage_allowances;
+  std::optional<Drift> drift;  ///< with a pass
+
+  /// With a pass.
+  struct Perplexities {
+    double full, reference, subject;
+  };
+  std::optional<Perplexities> perplexity;
+};
+
+/// Runs the reference with the full cache and with `cache`, to stand beside the subject's.
+Comparison::Perplexities perplexities(const Checkpoint& model, std::span<const Window> windows,
+                                      const CacheRequest& cache, const Likelihood& subject,
+                                      const Progress& progress);
+
+/// The reference runs the model, the subject does every layer's attention and eviction, and each
+/// step is judged. The model goes on from the subject's output.
+Comparison compare_attention(Subject& subject, const Checkpoint& model,
+                             std::span<const Window> windows, const ComparisonRequest& request,
+                             const Progress& progress = no_progress);
+
+}  // namespace scissorhands

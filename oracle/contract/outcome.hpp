@@ -1,0 +1,57 @@
+// What judging comes to.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "reference/base/types.hpp"
+#include "reference/base/verdict.hpp"
+
+namespace scissorhands {
+
+struct Failure {
+  enum class Kind {
+    kOutput,        ///< outside the bound
+    kEviction,      ///< not admissible
+    kHeld,          ///< the wrong number of tokens, or ones that cannot be there
+    kQuantisation,  ///< a code, scale or minimum that no correct quantiser gives
+    kMemory,        ///< a write outside a buffer
+    kCrash,
+    kHang,
+    kError,  ///< the subject reported one
+    kStage,  ///< of a whole model, outside the attention
+  };
+  Kind kind = Kind::kOutput;
+  std::string message;
+  Index step = 0;  ///< from 1; 0 if it came before the first
+  std::optional<Index> sequence;
+  std::optional<Index> head;  ///< the query head for an output, and else the KV head
+  std::optional<Index> element;
+  std::optional<Index> position;  ///< of the token at fault
+  std::optional<double> expected;
+  std::optional<double> actual;
+  std::optional<Index> layer;
+  std::optional<std::string> stage;  ///< of a whole model
+};
+std::string_view name(Failure::Kind kind);
+
+/// How much was judged, and how close it came.
+struct Tally {
+  Index steps = 0;            ///< over all sequences
+  Index evictions = 0;        ///< over all heads
+  Index undetermined = 0;     ///< evictions for which another choice would have passed too
+  double allowance_used = 0;  ///< the largest share of the output bound
+
+  Tally& operator+=(const Tally& other);
+  double undetermined_share() const;
+};
+
+struct Outcome {
+  Verdict verdict = Verdict::kPass;
+  Tally tally;
+  std::optional<Failure> failure;  ///< with kFail
+  std::string reason;              ///< with kUnsupported
+};
+
+}  // namespace scissorhands

@@ -1,0 +1,32 @@
+// What a subject is told before its first call. fields.hpp has a row for each setting.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "reference/attention/spec.hpp"
+#include "reference/cache/options.hpp"
+
+namespace scissorhands {
+
+/// One layer's caches for a batch of sequences. A kernel that only attends gets one too, with a
+/// budget that no row exceeds.
+struct CacheSetup {
+  Index batch = 1;
+  HeadShape heads;
+  FloatType type = FloatType::kF16;  ///< of q, k, v and the output
+  AttentionSpec attention;
+  CacheOptions options;
+  std::optional<std::uint8_t> fill = 0xFF;  ///< the byte that the subject fills its memory with
+  std::vector<std::string> tuning;          ///< the subject's own options, each "key=value"
+
+  bool has_usual_scale() const { return attention.scale == usual_scale(heads.head_dim); }
+};
+
+/// The options of a cache that holds `length` tokens without ever evicting.
+inline CacheOptions never_evicting(Index length, KvFormat format) {
+  return {.budget = length, .window = 1, .recent = 0, .kv = format};
+}
+
+}  // namespace scissorhands

@@ -1,0 +1,24 @@
+// A setup as the tensors and metadata of a trace or of a saved case. Keys that are not in the
+// field table are the user's own, and are passed over.
+#pragma once
+
+#include "oracle/contract/fields.hpp"
+#include "reference/checkpoint/tensor.hpp"
+
+namespace scissorhands {
+
+/// Returns the file's version. Throws InputError unless the metadata name `format` and a version
+/// up to `newest`.
+Index require_format(const TensorFile& file, std::string_view format, Index newest);
+
+/// The heads and type of the tensors q, k and v, with the metadata's AttentionSpec. `keys` is the
+/// number of rows that k and v must have, or −1 for any.
+CacheSetup read_attention_setup(const TensorFile& file, Index keys);
+/// The same with a key for each query, and with the cache options. Those that are left out take
+/// their defaults.
+CacheSetup read_cache_setup(const TensorFile& file);
+
+/// Reads the fields of `scope` that the metadata have.
+void read_fields(const TensorFile& file, Field::Scope scope, CacheSetup& setup);
+
+}  // namespace scissorhands

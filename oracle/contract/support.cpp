@@ -1,0 +1,49 @@
+#include "oracle/contract/support.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "oracle/contract/fields.hpp"
+#include "reference/base/errors.hpp"
+
+namespace scissorhands {
+
+std::optional<std::string> Support::objection(const CacheSetup& setup) const {
+  const auto lacks = [](const auto& list, auto value) {
+    return std::ranges::count(list, value) == 0;
+  };
+  if (lacks(types, setup.type)) return fmt::format("{} activations", name(setup.type));
+  for (const Field* field : fields_in_shrinking_order()) {
+    if (field->is_taken == nullptr || field->is_taken(setup, *this)) continue;
+    if (!field->refused_as.empty()) return std::string(field->refused_as);
+    return fmt::format("{}={}", field->name, field->text(setup).value_or(""));
+  }
+  if (lacks(head_dims, setup.heads.head_dim))
+    return fmt::format("a head dimension of {}", setup.heads.head_dim);
+  if (setup.heads.group() > max_group || (!groups.empty() && lacks(groups, setup.heads.group())))
+    return fmt::format("query groups of {}", setup.heads.group());
+  if (setup.batch > max_batch) return fmt::format("a batch of {}", setup.batch);
+  return std::nullopt;
+}
+
+bool Support::knows_tuning(std::string_view option) const {
+  const auto key = [](std::string_view text) { return text.substr(0, text.find('=')); };
+  return std::ranges::count(tuning, key(option), key) > 0;
+}
+
+void Support::require_policy(const std::string& asked) const {
+  if (asked == policy || asked == "full") return;
+  throw InputError("the policy {} runs on the reference only; a subject takes {} or full", asked,
+                   policy);
+}
+
+CacheOptions Support::for_subject(const CacheOptions& options, Index length) const {
+  require_policy(options.policy);
+  if (options.policy != "full") return options;
+  CacheOptions unreached = never_evicting(length, options.kv);
+  unreached.policy = policy;
+  return unreached;
+}
+
+}  // namespace scissorhands

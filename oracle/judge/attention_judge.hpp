@@ -1,0 +1,29 @@
+// The one function that judges attention. It keeps no state, so it serves a single call of a kernel
+// as well as each step of a cache.
+#pragma once
+
+#include <span>
+
+#include "oracle/contract/outcome.hpp"
+#include "oracle/judge/bounds/attention_bound.hpp"
+
+namespace scissorhands {
+
+/// The query heads of one KV head at one position, and what the subject made of them.
+struct GroupCall {
+  Index position = 0;
+  std::span<const double> q, out;  ///< [G, D]
+};
+
+struct AttentionRuling {
+  std::optional<Failure> failure;  ///< its head is counted within the group
+  double allowance_used = 0;
+  /// Without a failure: the least and the most that each token's attention ᾱ can have come to.
+  Eigen::ArrayXd lowest, highest;
+};
+
+/// Throws Unsupported if the inputs lie outside the bound's domain.
+AttentionRuling judge_attention(const AttentionSpec& spec, const GroupCall& call,
+                                const HeldTokens& held, const Arithmetic& arithmetic);
+
+}  // namespace scissorhands

@@ -1,0 +1,37 @@
+// The one test of an eviction, for every rule: whether some scores within their intervals would
+// lead to it. The tokens with the lowest scores go.
+#pragma once
+
+#include <span>
+
+#include "reference/base/types.hpp"
+
+namespace scissorhands {
+
+/// It holds the token's score, whatever correct arithmetic made it.
+struct ScoreInterval {
+  double low = 0;
+  double high = 0;
+};
+
+/// Which of two tokens with equal scores goes first.
+enum class TieOrder { kFree, kOldestGoes, kNewestGoes };
+
+/// An unprotected token at an eviction.
+struct Candidate {
+  Index slot = 0;
+  Index position = 0;
+  ScoreInterval score;
+  bool dropped = false;
+};
+
+struct Ruling {
+  bool admissible = true;
+  bool determined = true;  ///< no other choice is admissible
+  /// If it is not admissible: a dropped token that cannot have gone before a kept one.
+  Candidate wrongly_dropped, wrongly_kept;
+};
+
+Ruling rule_on_eviction(std::span<const Candidate> candidates, TieOrder ties);
+
+}  // namespace scissorhands

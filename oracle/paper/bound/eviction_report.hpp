@@ -1,0 +1,11 @@
+// How experiment E4 is shown.
+#pragma once
+
+#include "oracle/paper/bound/eviction_experiment.hpp"
+#include "oracle/paper/bound/experiment_report.hpp"
+
+namespace scissorhands {
+
+ExperimentReport report_of(const EvictionExperiment& experiment);
+
+}  // namespace scissorhands

@@ -1,0 +1,57 @@
+#include "oracle/quality/memory_report.hpp"
+
+#include <fmt/core.h>
+
+namespace scissorhands {
+namespace {
+
+std::string describe_budget(const CacheRequest& cache, std::optional<Index> tokens) {
+  if (!tokens) return "-";
+  const std::string asked = cache.budget.text();
+  return asked.ends_with('%') ? fmt::format("{} ({})", *tokens, asked) : asked;
+}
+
+}  // namespace
+
+Section present(const MemoryEstimate& estimate) {
+  const MemoryRequest& request = estimate.request;
+  const auto batch = [](std::optional<Index> largest) {
+    return largest ? with_commas(*largest) : "give --weight-memory";
+  };
+  const std::string kv(name(request.cache.kv));
+  const Table table{{"cache", "budget", "kv", "size", "bytes", "largest batch"},
+                    {{"full", "-", std::string(name(usual_type_beside(request.cache.kv))),
+                      in_binary_units(estimate.full_bytes), with_commas(estimate.full_bytes),
+                      batch(estimate.largest_full_batch)},
+                     {request.cache.policy, describe_budget(request.cache, estimate.budget), kv,
+                      in_binary_units(estimate.cache_bytes), with_commas(estimate.cache_bytes),
+                      batch(estimate.largest_batch)}}};
+  return {.title = "Memory",
+          .headline = fmt::format("{} of {}: {}", counted(request.batch, "sequence"),
+                                  counted(request.context, "token"),
+                                  describe_saving(estimate.cache_bytes, estimate.full_bytes)),
+          .tables = {table},
+          .details = request.weight_bytes
+                         ? fmt::format("The largest batch is what fits in {} beside {} of weights, "
+                                       "with nothing for activations.\n",
+                                       in_binary_units(request.device_bytes),
+                                       in_binary_units(*request.weight_bytes))
+                         : "",
+          .json = {{"full_bytes", estimate.full_bytes},
+                   {"cache_bytes", estimate.cache_bytes},
+                   {"budget", estimate.budget},
+                   {"weight_bytes", request.weight_bytes},
+                   {"device_bytes", request.device_bytes},
+                   {"largest_full_batch", estimate.largest_full_batch},
+                   {"largest_batch", estimate.largest_batch}}};
+}
+
+std::string describe_saving(Index cache_bytes, Index full_bytes) {
+  const double share = static_cast<double>(cache_bytes) / static_cast<double>(full_bytes);
+  return fmt::format("{}, against {} for a full cache ({})", in_binary_units(cache_bytes),
+                     in_binary_units(full_bytes),
+                     share > 1 ? "this budget saves nothing on so short a sequence"
+                               : fmt::format("{:.1f}% of it", 100 * share));
+}
+
+}  // namespace scissorhands

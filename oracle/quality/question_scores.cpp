@@ -1,0 +1,244 @@
+#include "oracle/quality/question_scores.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "oracle/quality/stopwatch.hpp"
+#include "reference/base/errors.hpp"
+#include "reference/base/parallel.hpp"
+#include "reference/base/random.hpp"
+#include "reference/transformer/forward.hpp"
+#include "reference/transformer/head.hpp"
+
+namespace scissorhands {
+namespace {
+
+EncodedChoice encode(const std::string& examples, const Choice& choice,
+                     const Tokenizer& tokenizer) {
+  const std::string context = examples + choice.context;
+  // Trailing white space belongs to the choice.
+  const std::string stem = context.substr(0, context.find_last_not_of(" \t\n\r") + 1);
+  return {tokenizer.encode_document(context + ' ' + choice.text),
+          std::ssize(tokenizer.encode_document(stem)),
+          std::ranges::count_if(choice.text, [](char c) { return (c & 0xC0) != 0x80; })};
+}
+
+/// All choices lose the same tokens, so that they still share their context.
+void cut_to(EncodedQuestion& question, Index context, Index number) {
+  const Index excess = std::max<Index>(0, question.length() - 1 - context);
+  for (EncodedChoice& choice : question.choices) {
+    if (choice.first_scored <= excess || choice.first_scored >= std::ssize(choice.tokens)) {
+      throw InputError("question {}: {}", number,
+                       choice.first_scored <= excess && excess > 0
+                           ? "a choice is longer than the context; raise --context"
+                           : "its context or a choice has no tokens of its own");
+    }
+    choice.tokens.erase(choice.tokens.begin(), choice.tokens.begin() + excess);
+    choice.first_scored -= excess;
+  }
+}
+
+/// Rows for one forward pass over many questions. Each is a trunk, which its choices have in
+/// common, and then a branch for each choice.
+class Forest final : public Attention {
+ public:
+  explicit Forest(const HeadShape& heads) : heads_(heads) {}
+
+  /// `start` has seen the question's first `seen` tokens.
+  void add(const EncodedQuestion& question, std::shared_ptr<const ReferenceAttention> start,
+           Index seen) {
+    const std::vector<Token>& first = question.choices.front().tokens;
+    Index fork = std::ssize(first);
+    for (const EncodedChoice& choice : question.choices) {
+      fork = std::min({fork, std::ranges::mismatch(first, choice.tokens).in1 - first.begin(),
+                       std::ssize(choice.tokens) - 1});
+    }
+    Tree& tree = trees_.emplace_back(Tree{std::move(start), add_rows(first, seen, fork)});
+    for (const EncodedChoice& choice : question.choices) {
+      const Index last = std::ssize(choice.tokens) - 1;  // which is scored, but never fed
+      const Run branch = tree.branches.emplace_back(add_rows(choice.tokens, fork, last));
+      for (Index position = choice.first_scored - 1; position < last; ++position) {
+        predicting.push_back(position < fork ? tree.trunk.first + position - seen
+                                             : branch.first + position - fork);
+        targets.push_back(choice.tokens[position + 1]);
+      }
+    }
+  }
+
+  Matrix attend(Index layer, const Matrix& q, const Matrix& k, const Matrix& v) override {
+    const Index dim = heads_.head_dim;
+    const Index width = heads_.group() * dim;
+    Matrix out(q.rows(), q.cols());
+    parallel_for(std::ssize(trees_) * heads_.kv_heads, [&](Index task) {
+      const Tree& tree = trees_[task / heads_.kv_heads];
+      const Index head = task % heads_.kv_heads;
+      const auto feed = [&](HeadCache& cache, Run run) {
+        cache.feed(q.block(run.first, head * width, run.count, width),
+                   k.block(run.first, head * dim, run.count, dim),
+                   v.block(run.first, head * dim, run.count, dim),
+                   out.block(run.first, head * width, run.count, width));
+      };
+      HeadCache trunk = tree.start->cache(layer, head);
+      feed(trunk, tree.trunk);
+      for (const Run& run : tree.branches) {
+        HeadCache branch = trunk;
+        feed(branch, run);
+      }
+    });
+    return out;
+  }
+
+  std::vector<Token> tokens;
+  std::vector<Index> positions;
+  // For each token that is scored, choice by choice:
+  std::vector<Index> predicting;
+  std::vector<Token> targets;
+
+ private:
+  struct Run {
+    Index first, count;
+  };
+  struct Tree {
+    std::shared_ptr<const ReferenceAttention> start;
+    Run trunk;
+    std::vector<Run> branches;
+  };
+
+  Run add_rows(const std::vector<Token>& sequence, Index from, Index to) {
+    const Run run{std::ssize(tokens), to - from};
+    for (Index position = from; position < to; ++position) {
+      tokens.push_back(sequence[position]);
+      positions.push_back(position);
+    }
+    return run;
+  }
+
+  HeadShape heads_;
+  std::vector<Tree> trees_;
+};
+
+bool begins_with(const EncodedQuestion& question, const std::vector<Token>& opening) {
+  return !opening.empty() &&
+         std::ranges::all_of(question.choices, [&](const EncodedChoice& choice) {
+           return choice.first_scored > std::ssize(opening) &&
+                  std::equal(opening.begin(), opening.end(), choice.tokens.begin());
+         });
+}
+
+Index first_best(const std::vector<double>& scores) {
+  return std::ranges::max_element(scores) - scores.begin();
+}
+
+}  // namespace
+
+Index EncodedQuestion::length() const {
+  Index longest = 0;
+  for (const EncodedChoice& choice : choices)
+    longest = std::max(longest, std::ssize(choice.tokens));
+  return longest;
+}
+
+Exam make_exam(const std::vector<Question>& questions, std::vector<Question> pool,
+               const Tokenizer& tokenizer, const ExamRequest& request) {
+  if (request.shots > std::ssize(pool)) {
+    throw InputError("--shots: is {}, but --shot-data has only {} questions", request.shots,
+                     pool.size());
+  }
+  Random random{request.seed};
+  std::string examples;
+  for (Index i = 0; i < request.shots; ++i) {
+    std::swap(pool[i], pool[i + random.below(std::ssize(pool) - i)]);
+    examples += as_example(pool[i]);
+  }
+  pool.resize(request.shots);
+  // Without the blank line, whose tokens depend on what follows it.
+  Exam exam{tokenizer.encode_document(examples.substr(0, examples.size() - 2))};
+  if (request.shots == 0) exam.opening.clear();
+  for (std::size_t i = 0; i < questions.size() && std::ssize(exam.questions) != request.limit;
+       ++i) {
+    if (std::ranges::count(pool, questions[i]) > 0) continue;
+    EncodedQuestion& encoded =
+        exam.questions.emplace_back(EncodedQuestion{.gold = questions[i].gold});
+    for (const Choice& choice : questions[i].choices) {
+      encoded.choices.push_back(encode(examples, choice, tokenizer));
+    }
+    cut_to(encoded, request.context, static_cast<Index>(i) + 1);
+  }
+  if (exam.questions.empty())
+    throw InputError("--shots: every question became an example; use fewer");
+  return exam;
+}
+
+QuestionScorer::QuestionScorer(const Checkpoint& model, const Exam& exam,
+                               std::span<const CacheRequest> caches)
+    : model_(model), exam_(exam), caches_(caches), starts_(caches.size()) {}
+
+std::shared_ptr<const ReferenceAttention> QuestionScorer::start_for(std::size_t setting,
+                                                                    Index length, bool opened) {
+  const CacheRequest& request = caches_[setting];
+  std::vector<Index> budgets;
+  for (const CacheOptions& layer : request.resolve(length, model_.config.layers)) {
+    if (find_policy(request.policy).has_budget()) budgets.push_back(layer.budget);
+  }
+  Start& start = starts_[setting];
+  if (opened && start.caches && start.budgets == budgets) return start.caches;
+  auto caches = std::make_shared<ReferenceAttention>(model_.config, request, length);
+  if (opened) {
+    forward(model_, exam_.opening, 0, *caches);
+    start = {budgets, caches};
+  }
+  return caches;
+}
+
+std::vector<std::vector<std::vector<double>>> QuestionScorer::weigh(
+    std::span<const Index> questions) {
+  Forest forest(model_.config.heads);
+  for (const Index number : questions) {
+    const EncodedQuestion& question = exam_.questions[number];
+    const bool opened = begins_with(question, exam_.opening);
+    for (std::size_t s = 0; s < caches_.size(); ++s) {
+      forest.add(question, start_for(s, question.length(), opened),
+                 opened ? std::ssize(exam_.opening) : 0);
+    }
+  }
+  const Matrix hidden = forward(model_, forest.tokens, forest.positions, forest);
+  const Eigen::VectorXd scores =
+      log_probabilities(model_, hidden(forest.predicting, Eigen::all), forest.targets);
+
+  std::vector<std::vector<std::vector<double>>> weights;
+  Index next = 0;
+  for (const Index number : questions) {
+    for (std::vector<double>& sums : weights.emplace_back(caches_.size())) {
+      for (const EncodedChoice& choice : exam_.questions[number].choices) {
+        const Index count = std::ssize(choice.tokens) - choice.first_scored;
+        // In order, so that equal choices tie exactly wherever they stand.
+        sums.push_back(std::accumulate(&scores[next], &scores[next] + count, 0.0));
+        next += count;
+      }
+    }
+  }
+  return weights;
+}
+
+std::vector<SweepUnit> QuestionScorer::score(std::span<const Index> questions) {
+  Stopwatch clock;
+  const auto weights = weigh(questions);
+  const double each = clock.lap() / static_cast<double>(questions.size() * caches_.size());
+  std::vector<SweepUnit> units;
+  for (std::size_t i = 0; i < questions.size(); ++i) {
+    const EncodedQuestion& question = exam_.questions[questions[i]];
+    SweepUnit& unit = units.emplace_back(SweepUnit{questions[i], 1});
+    for (std::vector<double> sums : weights[i]) {
+      const Index answer = first_best(sums);
+      for (std::size_t c = 0; c < sums.size(); ++c) {
+        sums[c] /= static_cast<double>(std::max<Index>(1, question.choices[c].characters));
+      }
+      unit.scores.push_back({static_cast<double>(answer == question.gold),
+                             static_cast<double>(first_best(sums) == question.gold),
+                             static_cast<double>(answer == first_best(weights[i][0])), each});
+    }
+  }
+  return units;
+}
+
+}  // namespace scissorhands

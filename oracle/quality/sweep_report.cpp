@@ -1,0 +1,252 @@
+#include "oracle/quality/sweep_report.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "oracle/contract/requests.hpp"
+#include "oracle/report/plot.hpp"
+#include "reference/base/json.hpp"
+
+namespace scissorhands {
+namespace {
+
+using Cells = std::vector<std::string>;
+
+std::string joined(Cells words) {
+  std::erase(words, "");
+  return fmt::format("{}", fmt::join(words, " "));
+}
+
+/// With a preset's name in place of its options.
+std::string changes_of(const Setting& setting) {
+  CacheRequest tuned;
+  apply_preset("tuned", tuned);
+  return setting.changes == describe_changes(tuned) ? "preset=tuned" : setting.changes;
+}
+
+std::string describe_budget(const Setting& setting) {
+  if (!setting.budget) return "-";
+  return setting.budget_asked.ends_with('%')
+             ? fmt::format("{} ({})", *setting.budget, setting.budget_asked)
+             : setting.budget_asked;
+}
+
+std::string describe(const std::optional<Loss>& loss) {
+  if (!loss) return "-";
+  const std::string value = fmt::format("{:+.1f}%", 100 * loss->value);
+  return loss->high
+             ? fmt::format("{} ({:+.1f} to {:+.1f})", value, 100 * *loss->low, 100 * *loss->high)
+             : value;
+}
+
+bool is_compared(const SweepPlan& plan) { return plan.has_baseline && plan.settings.size() > 1; }
+
+Table table_of(const Sweep& sweep) {
+  const SweepPlan& plan = sweep.plan;
+  const bool is_text = plan.task.empty();
+  const bool compared = is_compared(plan);
+  Table table;
+  for (std::size_t s = 0; s < plan.settings.size(); ++s) {
+    const Setting& setting = plan.settings[s];
+    const SettingResult& result = sweep.results[s];
+    Cells& row = table.rows.emplace_back();
+    const auto add = [&](bool wanted, const char* title, const std::string& cell) {
+      if (wanted && s == 0) table.header.emplace_back(title);
+      if (wanted) row.push_back(cell);
+    };
+    add(true, "policy", joined({setting.policy, changes_of(setting)}));
+    add(true, "budget", describe_budget(setting));
+    add(true, "kv", setting.kv);
+    add(true, "cache", in_binary_units(setting.cache_bytes));
+    add(is_text, "perplexity", fmt::format("{:.4f}", std::exp(result.main.value)));
+    add(!is_text, "acc", fmt::format("{:.4f}", result.main.value));
+    add(!is_text, "acc_norm", fmt::format("{:.4f}", result.second.value));
+    add(compared, "loss (95% interval)", s == 0 ? "baseline" : describe(result.loss));
+    add(compared && is_text && plan.has_logits, "KL", fmt::format("{:.4f}", result.second.value));
+    add(compared && plan.has_logits, is_text ? "same top" : "same answer",
+        fmt::format("{:.1f}%", 100 * result.same.value));
+    add(is_text, "tokens/s",
+        fmt::format("{:.0f}", static_cast<double>(sweep.count) / result.seconds));
+  }
+  return table;
+}
+
+JsonMembers members_of(const Sweep& sweep, Index s) {
+  const SweepPlan& plan = sweep.plan;
+  const Setting& setting = plan.settings[s];
+  const SettingResult& result = sweep.results[s];
+  const auto if_known = [&](std::optional<double> value) {
+    return plan.has_baseline && plan.has_logits ? Json(value) : Json();
+  };
+  const Loss loss = result.loss.value_or(Loss{});
+  JsonMembers members{{"policy", setting.policy},
+                      {"budget", setting.budget},
+                      {"budget_asked", setting.budget_asked},
+                      {"kv", setting.kv},
+                      {"changes", setting.changes},
+                      {"cache_bytes", setting.cache_bytes}};
+  if (plan.task.empty()) {
+    members.insert(members.end(), {{"tokens", sweep.count},
+                                   {"nll", result.main.value},
+                                   {"perplexity", std::exp(result.main.value)},
+                                   {"kl", if_known(result.second.value)},
+                                   {"kl_margin", if_known(result.second.margin)}});
+  } else {
+    members.insert(members.end(), {{"questions", sweep.count},
+                                   {"acc", result.main.value},
+                                   {"acc_margin", result.main.margin},
+                                   {"acc_norm", result.second.value}});
+  }
+  members.insert(members.end(), {{"top1_agreement", if_known(result.same.value)},
+                                 {"top1_margin", if_known(result.same.margin)},
+                                 {"loss", result.loss ? Json(loss.value) : Json()},
+                                 {"loss_low", loss.low},
+                                 {"loss_high", loss.high},
+                                 {"seconds", result.seconds}});
+  return members;
+}
+
+Table data_of(const Sweep& sweep) {
+  Table table;
+  for (Index s = 0; s < std::ssize(sweep.results); ++s) {
+    Cells& row = table.rows.emplace_back();
+    for (const auto& [key, value] : members_of(sweep, s)) {
+      if (key == "seconds") continue;
+      if (s == 0) table.header.push_back(key);
+      const std::string& text = value.text();
+      row.push_back(text == "null"          ? ""
+                    : text.starts_with('"') ? JsonValue::parse(text, key).string()
+                                            : text);
+    }
+  }
+  return table;
+}
+
+void add_advice(Section& section, const Sweep& sweep, double max_loss) {
+  const std::optional<Index> best = sweep.smallest_within(max_loss);
+  const std::string limit = fmt::format("a loss of {:g}%", 100 * max_loss);
+  if (best) {
+    const Setting& setting = sweep.plan.settings[*best];
+    section.details =
+        fmt::format("The smallest setting whose interval stays within {}: {}, {}.\n", limit,
+                    joined({setting.policy, setting.budget_asked, setting.kv, changes_of(setting)}),
+                    in_binary_units(setting.cache_bytes));
+  } else {
+    section.details = fmt::format(
+        "No setting that saves memory has its interval within {}; try {}.\n", limit,
+        sweep.clusters < 2 ? "more input, as one " + sweep.plan.cluster + " gives no interval"
+                           : "larger budgets or more input");
+  }
+  section.json.emplace_back("smallest", best ? Json::object(members_of(sweep, *best)) : Json());
+}
+
+/// Each setting but for its budget is one curve.
+std::vector<Series> curves_of(const Sweep& sweep) {
+  constexpr std::array kColours{colour::kBlue,   colour::kVermilion, colour::kGreen,
+                                colour::kOrange, colour::kPurple,    colour::kGrey,
+                                colour::kBlack};
+  const SweepPlan& plan = sweep.plan;
+  const double scale =
+      plan.task.empty() ? std::exp(sweep.results[0].main.value) : sweep.results[0].main.value;
+  std::map<std::string, std::size_t> places;
+  std::vector<Series> curves;
+  for (std::size_t s = plan.has_baseline ? 1 : 0; s < plan.settings.size(); ++s) {
+    const Setting& setting = plan.settings[s];
+    const SettingResult& result = sweep.results[s];
+    const bool hides = setting.policy == "top";
+    const std::string name =
+        joined({setting.policy, setting.kv, hides ? "(bytes read)" : "", changes_of(setting)});
+    const std::size_t place = places.try_emplace(name, curves.size()).first->second;
+    if (place == curves.size()) {
+      // The legend has room for 32 characters, and the table and the CSV have the whole name.
+      const std::string label = name.size() <= 32 ? name
+                                                  : fmt::format("{} {}, variant {}", setting.policy,
+                                                                setting.kv, place + 1);
+      curves.push_back({label,
+                        Series::Style::kJoined,
+                        kColours[place % kColours.size()],
+                        {},
+                        static_cast<Series::Marker>(place % 4)});
+    }
+    const double share = hides ? std::min(1.0, static_cast<double>(setting.budget.value_or(1)) /
+                                                   static_cast<double>(plan.longest))
+                               : 1;
+    const Loss loss = result.loss.value_or(Loss{});
+    curves[place].points.push_back(
+        {share * static_cast<double>(setting.cache_bytes) * 0x1p-20,
+         plan.task.empty() ? std::exp(result.main.value) : result.main.value,
+         loss.high ? scale * (*loss.high - *loss.low) / 2 : 0});
+  }
+  for (Series& curve : curves) std::ranges::sort(curve.points, {}, &Point::x);
+  return curves;
+}
+
+/// A few perplexities that are far above the rest run off the top, and do not flatten the others.
+Axis quality_axis(const std::vector<Series>& curves, bool is_text) {
+  std::vector<double> values;
+  Axis axis{is_text ? "perplexity" : "accuracy", std::numeric_limits<double>::max(), 0};
+  for (const Series& curve : curves) {
+    for (const Point& point : curve.points) {
+      values.push_back(point.y);
+      axis.from = std::min(axis.from, is_text ? point.y : point.y - point.error);
+      axis.to = std::max(axis.to, point.y + point.error);
+    }
+  }
+  std::ranges::sort(values);
+  if (is_text) axis.to = std::min(axis.to, 1.5 * values[values.size() * 3 / 4]);
+  const double room = std::max(0.05 * (axis.to - axis.from), 0.01 * axis.to + 1e-6);
+  return {axis.label, axis.from - room, axis.to + room};
+}
+
+Figure figure_of(const Sweep& sweep) {
+  const SweepPlan& plan = sweep.plan;
+  const bool is_text = plan.task.empty();
+  Panel panel{.x = {"cache for one sequence, MiB", 0, 0}, .series = curves_of(sweep)};
+  for (const Series& curve : panel.series)
+    panel.x.to = std::max(panel.x.to, 1.05 * curve.points.back().x);
+  if (plan.has_baseline) {
+    const Setting& full = plan.settings[0];
+    const double level =
+        is_text ? std::exp(sweep.results[0].main.value) : sweep.results[0].main.value;
+    panel.series.push_back({fmt::format("full {}, {}", full.kv, in_binary_units(full.cache_bytes)),
+                            Series::Style::kDashed,
+                            colour::kBlack,
+                            {{0, level}, {panel.x.to, level}}});
+  }
+  panel.y = quality_axis(panel.series, is_text);
+  return {fmt::format("Quality against memory{}, with paired 95% intervals over {}",
+                      is_text ? "" : ": " + plan.task, counted(sweep.clusters, plan.cluster)),
+          1,
+          {panel},
+          520};
+}
+
+}  // namespace
+
+Section present(const Sweep& sweep, std::optional<double> max_loss) {
+  const SweepPlan& plan = sweep.plan;
+  Section section{
+      .title = "Quality",
+      .headline = plan.task.empty()
+                      ? fmt::format("{} scored in {}", counted(sweep.count, "token"),
+                                    counted(sweep.clusters, plan.cluster))
+                      : fmt::format("{}: {}", plan.task, counted(sweep.count, "question")),
+      .tables = {table_of(sweep)},
+      .json = {{"runs", objects_of(plan.asked, [&](Index s) { return members_of(sweep, s); })},
+               {"baseline", plan.has_baseline ? Json::object(members_of(sweep, 0)) : Json()},
+               {"cluster", plan.cluster},
+               {"clusters", sweep.clusters},
+               {"device", plan.device},
+               {"ran_on", plan.ran_on}}};
+  if (plan.device != "reference") section.headline += ", on " + plan.ran_on;
+  if (max_loss) add_advice(section, sweep, *max_loss);
+  return section;
+}
+
+Picture publish(const Sweep& sweep, const Path& stem) {
+  return publish(figure_of(sweep), data_of(sweep), stem, "");
+}
+
+}  // namespace scissorhands

@@ -1,0 +1,15 @@
+// How quality under several settings is shown.
+#pragma once
+
+#include "oracle/quality/sweep.hpp"
+#include "oracle/report/section.hpp"
+
+namespace scissorhands {
+
+/// With `max_loss`, a share, it also names the smallest setting within it.
+Section present(const Sweep& sweep, std::optional<double> max_loss);
+
+/// Writes STEM.csv, and the plot of quality against memory as STEM.svg.
+Picture publish(const Sweep& sweep, const Path& stem);
+
+}  // namespace scissorhands

@@ -1,0 +1,18 @@
+// A sweep's units for perplexity. Their clusters are left for the caller to set.
+#pragma once
+
+#include "oracle/quality/device_runs.hpp"
+#include "oracle/quality/sweep.hpp"
+
+namespace scissorhands {
+
+/// With the reference. KL and agreement are with the first of `caches`.
+SweepUnit score_window(const Checkpoint& model, const Window& window,
+                       std::span<const CacheRequest> caches);
+
+/// On a device, side by side. `decoder_for` gives the subject that takes a cache's format.
+std::vector<SweepUnit> score_windows(const std::function<ModelSubject&(KvFormat)>& decoder_for,
+                                     std::span<const Window> windows,
+                                     std::span<const CacheRequest> caches);
+
+}  // namespace scissorhands

@@ -1,0 +1,162 @@
+#include "oracle/worker/plugin_server.hpp"
+
+#include <dlfcn.h>
+
+#include <utility>
+
+#include "reference/base/parse.hpp"
+
+namespace scissorhands {
+namespace {
+
+template <class Table>
+std::optional<Table> find_table(const sh_subject& subject, const char* name) {
+  const void* table = subject.find_table != nullptr ? subject.find_table(name, 1) : nullptr;
+  if (table == nullptr) return std::nullopt;
+  return read_versioned(static_cast<const Table*>(table));
+}
+
+}  // namespace
+
+Message PluginServer::load(const std::string& path, const std::string& variant) {
+  void* library = ::dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (library == nullptr) return reply("failed", ::dlerror());
+  auto* entry =
+      reinterpret_cast<decltype(&scissorhands_subject)>(::dlsym(library, "scissorhands_subject"));
+  if (entry == nullptr) return reply("failed", "it does not export scissorhands_subject");
+  const sh_subject* subject = nullptr;
+  if (Message outcome = call(entry, variant.c_str(), &subject); !is_ok(outcome)) return outcome;
+  subject_ = read_versioned(subject);
+  if (subject_.abi_version < 1 || subject_.abi_version > SH_ABI_VERSION) {
+    return reply("failed", "its size or abi_version is unset, or newer than this program");
+  }
+  if (subject_.create == nullptr) {
+    attend_ = find_table<sh_attend_table>(subject_, "attend").value_or(sh_attend_table{});
+  }
+  if (attend_.attend == nullptr && (subject_.create == nullptr || subject_.destroy == nullptr ||
+                                    subject_.feed == nullptr || subject_.reset == nullptr)) {
+    return reply("failed",
+                 "it must have create, destroy, feed and reset, or else the table 'attend'");
+  }
+  if (const auto table = find_table<sh_model_table>(subject_, "model")) {
+    if (table->load == nullptr || table->unload == nullptr || table->start == nullptr ||
+        table->feed == nullptr || table->reset == nullptr) {
+      return reply("failed", "its model table must have load, unload, start, feed and reset");
+    }
+    model_.emplace(*table);
+  }
+  bench_ = find_table<sh_bench_table>(subject_, "bench").value_or(sh_bench_table{});
+  return greeting();
+}
+
+Message PluginServer::greeting() const {
+  Message hello = reply("ok");
+  hello.set("protocol", kProtocolVersion);
+  hello.set("name", text_or(subject_.name, "unnamed"));
+  hello.set("device", text_or(subject_.device, "not stated"));
+  hello.set("profile", text_or(subject_.profile, "strict"));
+  hello.set("on_accelerator", subject_.on_accelerator);
+  hello.set("checks_memory", subject_.check_guards != nullptr ? 1 : 0);
+  hello.set("has_model", model_ ? 1 : 0);
+  hello.set("has_bench", bench_.run != nullptr ? 1 : 0);
+  std::string tuning;
+  for (const char* const* choice = subject_.tuning; choice != nullptr && *choice != nullptr;
+       ++choice) {
+    tuning += std::string(*choice) + '\n';
+  }
+  hello.set("tuning", tuning);
+  hello.set("attends_only", attend_.attend != nullptr ? 1 : 0);
+  std::string page_sizes;
+  for (const std::int32_t* size = attend_.page_sizes; size != nullptr && *size != 0; ++size) {
+    page_sizes += std::to_string(*size) + '\n';
+  }
+  hello.set("page_sizes", page_sizes);
+  hello.set("no_shuffle", attend_.no_shuffle);
+  hello.set("no_poison", attend_.no_poison);
+  put_members(hello, read_versioned(subject_.support));
+  return hello;
+}
+
+Message PluginServer::answer(const Message& request) {
+  const std::string_view verb = request["verb"];
+  if (verb == "create" && cache_ == nullptr) return create(request);
+  if (verb == "feed") return feed(request);
+  if (verb == "attend") return attend(request);
+  if (verb == "reset") return reset(request);
+  if (verb == "destroy") return destroy();
+  if (verb.starts_with("model ") && model_) return model_->answer(request);
+  if (verb == "bench" && bench_.run != nullptr) return bench(request);
+  return reply("failed", "the worker did not expect the request " + quote(verb));
+}
+
+Message PluginServer::create(const Message& request) {
+  config_.emplace(request);
+  if (attend_.attend != nullptr) {
+    return attend_.accept != nullptr ? call(attend_.accept, config_->get()) : reply("ok");
+  }
+  Message outcome = call(subject_.create, config_->get(), &cache_);
+  if (!is_ok(outcome)) {
+    cache_ = nullptr;
+  } else if (subject_.cache_profile != nullptr) {
+    outcome.set("profile", text_or(subject_.cache_profile(cache_), ""));
+  }
+  return outcome;
+}
+
+Message PluginServer::feed(const Message& request) {
+  Buffers buffers(request);
+  sh_feed feed{.size = sizeof(sh_feed),
+               .tokens = buffers.input<std::int32_t>("tokens"),
+               .q = buffers.input<char>("q"),
+               .k = buffers.input<char>("k"),
+               .v = buffers.input<char>("v"),
+               .out = buffers.output<char>("out", std::ssize(request["q"])),
+               .held_stride = request.number("held_stride")};
+  add_cache_outputs(feed, *config_->get(), std::nullopt, buffers);
+  if (Message outcome = call(subject_.feed, cache_, &feed); !is_ok(outcome)) return outcome;
+  if (Message outcome = check_guards(); !is_ok(outcome)) return outcome;
+  return buffers.collect();
+}
+
+Message PluginServer::attend(const Message& request) const {
+  Buffers buffers(request);
+  auto step = members_in<sh_attend>(request);
+  step.config = config_->get();
+  step.q = buffers.input<char>("q");
+  step.k = buffers.input<char>("k");
+  step.v = buffers.input<char>("v");
+  step.out = buffers.output<char>("out", std::ssize(request["q"]));
+  step.lengths = buffers.input<std::int32_t>("lengths");
+  step.table = buffers.input<std::int32_t>("table");
+  step.indptr = buffers.input<std::int32_t>("indptr");
+  step.indices = buffers.input<std::int32_t>("indices");
+  step.last_page_len = buffers.input<std::int32_t>("last_page_len");
+  const Message outcome = call(attend_.attend, &step);
+  return is_ok(outcome) ? buffers.collect() : outcome;
+}
+
+Message PluginServer::reset(const Message& request) {
+  const Message outcome = call(subject_.reset, cache_, request.number("sequence"));
+  return is_ok(outcome) ? check_guards() : outcome;
+}
+
+Message PluginServer::destroy() {
+  if (attend_.attend == nullptr) subject_.destroy(std::exchange(cache_, nullptr));
+  return reply("ok");
+}
+
+Message PluginServer::check_guards() { return call_check_guards(subject_.check_guards, cache_); }
+
+Message PluginServer::bench(const Message& request) const {
+  const CacheConfig cache(request);
+  const std::string model_file(request["model_file"]);
+  auto job = members_in<sh_bench_job>(request);
+  job.cache = cache.get();
+  job.model_file = model_file.c_str();
+  sh_bench_result result{.size = sizeof(sh_bench_result)};
+  Message outcome = call(bench_.run, &job, &result);
+  outcome.set("result", std::string(reinterpret_cast<const char*>(&result), sizeof result));
+  return outcome;
+}
+
+}  // namespace scissorhands

@@ -1,0 +1,150 @@
+// Kernels that only attend: their calls, how each is judged, and their saved cases.
+#include <rapidcheck.h>
+
+#include <algorithm>
+#include <set>
+
+#include "oracle/cases/case_file.hpp"
+#include "oracle/cases/check.hpp"
+#include "oracle/cases/generators.hpp"
+#include "oracle/host/installation.hpp"
+#include "oracle/judge/call_judge.hpp"
+#include "proptests/support/support.hpp"
+#include "reference/cache/batch_cache.hpp"
+
+namespace scissorhands {
+namespace {
+
+Subject open_kernel() { return Subject::open(library_file("example_plugin.so")); }
+
+Case attention_case(const std::vector<Action>& script) {
+  Plan plan{.setup = {.batch = 2,
+                      .heads = {4, 2, 3},
+                      .type = FloatType::kF32,
+                      .attention = {0.3},
+                      .tuning = {"page_size=3"}},
+            .seeds = {1, 2},
+            .script = script,
+            .attends_only = true};
+  fit_options(plan);
+  return build_case(plan);
+}
+
+/// The reference's full cache takes each row as a prompt, and its last output is the answer.
+std::vector<double> answer_to(const Case& test) {
+  const CacheSetup& setup = test.setup;
+  const Feed feed = as_cache_case(test, open_kernel().info().support).calls.front().feed;
+  std::vector<double> out;
+  Index first = 0;
+  for (const Index length : feed.tokens) {
+    const auto own = [&](const std::vector<double>& rows) {
+      return part_of(rows, test.tokens(), first, length);
+    };
+    BatchCache cache(1, setup.heads, setup.attention, setup.options);
+    append(out,
+           part_of(cache.feed(0, own(feed.q), own(feed.k), own(feed.v)), length, length - 1, 1));
+    first += length;
+  }
+  for (double& x : out) x = round_to(x, setup.type);
+  return out;
+}
+
+TEST(CallJudge, PassesTheReferenceAndPlacesEveryWrongElement) {
+  const Case test = attention_case({{.tokens = {5, 9}}});
+  const std::vector<double> right = answer_to(test);
+  Tally tally;
+  EXPECT_FALSE(judge_call(test.setup, {}, test.attention_calls[0], right, tally));
+  EXPECT_EQ(tally.steps, 2);
+  for (Index i = 0; i < std::ssize(right); ++i) {
+    std::vector<double> wrong = right;
+    wrong[i] += 1e-3;
+    const Failure failure =
+        judge_call(test.setup, {}, test.attention_calls[0], wrong, tally).value_or(Failure{});
+    EXPECT_EQ(failure.sequence, i / 12);
+    EXPECT_EQ(failure.step, i < 12 ? 5 : 9);
+    EXPECT_EQ(failure.head, i / 3 % 4);
+    EXPECT_EQ(failure.element, i % 3);
+  }
+}
+
+TEST(CallJudge, DoesNotJudgeAValueThatIsNotFinite) {
+  Case test = attention_case({{.tokens = {5, 9}}});
+  const std::vector<double> right = answer_to(test);
+  test.attention_calls[0].v[7] = std::nan("");
+  Tally tally;
+  EXPECT_THROW(judge_call(test.setup, {}, test.attention_calls[0], right, tally), Unsupported);
+}
+
+TEST(AttentionCalls, ARowOfAnyLengthIsOneCall) {
+  Subject kernel = open_kernel();
+  const Outcome outcome = run_case(kernel, attention_case({{.tokens = {50'000, 0}}}));
+  EXPECT_EQ(outcome.verdict, Verdict::kPass);
+  EXPECT_EQ(outcome.tally.steps, 1);
+}
+
+/// The lengths of all rows in a default run, each of whose plans must be short and valid.
+std::set<Index> lengths_drawn(Tier tier) {
+  const Support support = open_kernel().info().support;
+  std::set<Index> lengths;
+  for (Index index = 0; index < default_cases(tier); ++index) {
+    const rc::Random random({0, static_cast<std::uint64_t>(index), 0, 0});
+    const Plan plan = plans(support, tier, index)(random, rc::kNominalSize).value();
+    EXPECT_LE(plan.script.size(), 32U);
+    EXPECT_EQ(support.objection(plan.setup), std::nullopt);
+    for (const Action& call : plan.script) {
+      EXPECT_LE(std::ranges::max(call.tokens), plan.setup.options.budget);
+      lengths.insert(call.tokens.begin(), call.tokens.end());
+    }
+  }
+  return lengths;
+}
+
+TEST(AttentionCalls, ReachEveryShortLengthAndTheEdgesOfLongOnes) {
+  const std::set<Index> small = lengths_drawn(Tier::kSmall);
+  for (Index length = 1; length <= 132; ++length) EXPECT_TRUE(small.contains(length)) << length;
+  for (const Index length : {255, 256, 257, 511, 512, 513})
+    EXPECT_TRUE(small.contains(length)) << length;
+  const std::set<Index> large = lengths_drawn(Tier::kLarge);
+  for (const Index length : {1024, 1025, 2048, 2049, 4096, 4097})
+    EXPECT_TRUE(large.contains(length)) << length;
+}
+
+TEST(AttentionCalls, ComeBackWholeFromASavedCase) {
+  const Scratch scratch;
+  const Case original = attention_case({{.tokens = {0, 4}}, {.tokens = {7, 2}}});
+  const Path path = save_case(original, scratch.path());
+  const Case loaded = load_case(path);
+  ASSERT_EQ(loaded.attention_calls.size(), 2U);
+  EXPECT_EQ(loaded.attention_calls[1].lengths, (std::vector<std::int32_t>{7, 2}));
+  EXPECT_EQ(loaded.attention_calls[1].v, original.attention_calls[1].v);
+  EXPECT_EQ(loaded.setup.options.budget, 7);
+  EXPECT_EQ(read_bytes(save_case(loaded, scratch.path() / "again")), read_bytes(path));
+}
+
+TEST(AttentionCalls, AWholeCacheCanReplayThem) {
+  Case test = attention_case({{.tokens = {0, 4}}, {.tokens = {7, 2}}});
+  test.setup.tuning.clear();
+  Subject correct = Subject::open(toy_subject("two-pass"));
+  Subject faulty = Subject::open(toy_subject("kv-head-modulo"));
+  EXPECT_EQ(replay(correct, test).verdict, Verdict::kPass);
+  EXPECT_EQ(replay(faulty, test).verdict, Verdict::kFail);
+}
+
+TEST(AttentionCalls, AKernelCanReplayAWholeCachesCaseOnTheReferencesSurvivors) {
+  Subject kernel = open_kernel();
+  const CheckResult result = replay(
+      kernel,
+      build_case({.setup = {.batch = 2,
+                            .heads = {4, 2, 3},
+                            .type = FloatType::kF32,
+                            .options = {.budget = 4, .recent = 1, .drop = 2, .kv = KvFormat::kF32}},
+                  .seeds = {1, 2},
+                  .script = {{.tokens = {9, 3}}, {.reset = 0}, {.tokens = {2, 2}}}}));
+  EXPECT_EQ(result.verdict, Verdict::kPass);
+  EXPECT_EQ(result.tally.steps, 16);
+  EXPECT_EQ(result.tally.evictions, 8);
+  EXPECT_TRUE(result.oracle_evicted);
+}
+
+}  // namespace
+}  // namespace scissorhands

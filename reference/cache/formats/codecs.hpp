@@ -1,0 +1,13 @@
+// What each file of this folder offers to the list in format.cpp.
+#pragma once
+
+#include <memory>
+
+#include "reference/cache/format.hpp"
+
+namespace scissorhands {
+
+std::unique_ptr<Codec> float_codec(FloatType type);
+std::unique_ptr<Codec> int4_codec();
+
+}  // namespace scissorhands

@@ -1,0 +1,44 @@
+// The formats that round each element once, to nearest even.
+#include <algorithm>
+#include <cmath>
+
+#include "reference/cache/formats/codecs.hpp"
+
+namespace scissorhands {
+namespace {
+
+class FloatCodec final : public Codec {
+ public:
+  explicit FloatCodec(FloatType type) : type_(type) {}
+
+  std::string_view name() const override { return scissorhands::name(type_); }
+  std::optional<FloatType> float_type() const override { return type_; }
+  FloatType range() const override { return type_; }
+  Index row_bytes(Index head_dim) const override { return head_dim * byte_size(type_); }
+
+  void store(std::span<double> row) const override {
+    for (double& x : row) x = round_to(x, type_);
+  }
+
+  // Rounding to nearest has one result, so a subject has nothing to show.
+  std::span<const SideTensor> side_tensors() const override { return {}; }
+  std::optional<StorageFault> verify(std::span<const double> /*row*/, const SideRow& /*side*/,
+                                     double /*unit_roundoff*/) const override {
+    return std::nullopt;
+  }
+
+  void read_back(std::span<double> row, const SideRow& /*side*/,
+                 std::span<double> magnitudes) const override {
+    store(row);
+    std::ranges::transform(row, magnitudes.begin(), [](double x) { return std::abs(x); });
+  }
+
+ private:
+  FloatType type_;
+};
+
+}  // namespace
+
+std::unique_ptr<Codec> float_codec(FloatType type) { return std::make_unique<FloatCodec>(type); }
+
+}  // namespace scissorhands
