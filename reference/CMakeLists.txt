@@ -9,7 +9,7 @@ scissorhands_library(json
   PUBLIC sh::base
   PRIVATE nlohmann_json::nlohmann_json)
 
-scissorhands_library(json_writer COLD
+scissorhands_library(json_writer
   SOURCES base/json_writer.cpp
   PUBLIC sh::json
   PRIVATE nlohmann_json::nlohmann_json)

@@ -56,6 +56,8 @@ Json Json::array(const std::vector<Json>& elements) {
   return holding(std::move(tree));
 }
 
+Json Json::array_of(const std::vector<Token>& ids) { return holding(ids); }
+
 std::string Json::compact_text() const { return dump(*value_, kOneLine); }
 
 // The fingerprint in a results file covers this spacing, so it must not change. The library has it

@@ -41,6 +41,8 @@ class Json {
   /// The members keep their order.
   static Json object(const JsonMembers& members);
   static Json array(const std::vector<Json>& elements);
+  /// The same for token ids, of which there can be millions.
+  static Json array_of(const std::vector<Token>& ids);
 
   /// One line with no white space. Bytes that are not UTF-8 become U+FFFD.
   std::string compact_text() const;

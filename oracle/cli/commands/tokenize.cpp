@@ -14,7 +14,7 @@ Exit run(Invocation& call) {
   call.default_to("text", data_file("sample.txt").string());
   const std::vector<std::string> texts = read_documents(call.text("text"), text_mode(call));
   const Tokenizer tokenizer = load_tokenizer(open_model(call));
-  std::vector<Json> all;
+  std::vector<Token> all;
   std::vector<Json> lengths;
   for (const std::string& text : texts) {
     const std::vector<Token> ids = tokenizer.encode(text);
@@ -22,7 +22,7 @@ Exit run(Invocation& call) {
     all.insert(all.end(), ids.begin(), ids.end());
     lengths.emplace_back(ids.size());
   }
-  call.print_json({{"ids", Json::array(all)}, {"document_lengths", Json::array(lengths)}});
+  call.print_json({{"ids", Json::array_of(all)}, {"document_lengths", Json::array(lengths)}});
   return Exit::kDone;
 }
 

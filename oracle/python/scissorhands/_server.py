@@ -93,13 +93,13 @@ def _labels(values: Sequence[Any]) -> list[str]:
     )
 
 
-def _require_parameters(marked: Any, names: Sequence[str], tuning: dict[str, Any]) -> None:
+def _require_parameters(marked: Any, names: Sequence[str], keywords: Sequence[str]) -> None:
     try:
         # Only the mark is looked through: the user's own wrapper may be an adapter.
         signature = inspect.signature(getattr(marked, "__wrapped__", marked), follow_wrapped=False)
-        signature.bind(*names, **tuning)
+        signature.bind(*names, **dict.fromkeys(keywords))
     except TypeError as error:
-        wanted = ", ".join([*names, *(f"{key}=" for key in tuning)])
+        wanted = ", ".join([*names, *(f"{key}=" for key in keywords)])
         raise WrongForm(f"its layout calls for f({wanted}): {error}") from None
     except ValueError:
         pass  # a compiled function may not tell
@@ -120,7 +120,7 @@ class Server:
         }
         self.usual_tuning = {key: values[0] for key, values in declared.tuning.items()}
         if declared.layout:
-            _require_parameters(subject, PARAMETERS[declared.layout], self.usual_tuning)
+            _require_parameters(subject, PARAMETERS[declared.layout], declared.keyword_names())
         self.inputs: list[tuple[str, Any, str]] = []
 
     def greeting(self) -> Reply:

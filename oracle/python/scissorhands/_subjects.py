@@ -119,8 +119,12 @@ class Declaration:
             "no_poison": not self.poison,
         }
 
+    def keyword_names(self) -> tuple[str, ...]:
+        """Those that a kernel that only attends gets in every call."""
+        return tuple(self.tuning)
+
     def keywords(self, config: Config) -> Mapping[str, Any]:
-        """What a kernel that only attends gets by keyword."""
+        """Their values in one case."""
         return config.tuning
 
 
