@@ -62,13 +62,13 @@ add_subdirectory(gpu)
 add_subdirectory(oracle)
 
 # The project's own kernels, and the worker that loads them.
-add_custom_target(subjects DEPENDS sh_emulated sh_worker)
+add_custom_target(sh_own_subjects DEPENDS sh_emulated sh_worker)
 if(SCISSORHANDS_HAS_CUDA)
-  add_dependencies(subjects sh_cuda)
+  add_dependencies(sh_own_subjects sh_cuda)
 endif()
 # All that the command needs at run time, without the tests.
 add_custom_target(product)
-add_dependencies(product scissorhands subjects)
+add_dependencies(product scissorhands sh_own_subjects)
 
 foreach(file sample.txt demo-model/config.json demo-model/model.safetensors demo-model/tokenizer.json
              shapes/llama-3-8b.json shapes/opt-6.7b.json)

@@ -5,6 +5,13 @@ include(CMakePackageConfigHelpers)
 set(config_folder lib/cmake/scissorhands)
 set_target_properties(sh_subject PROPERTIES EXPORT_NAME subject)
 set_target_properties(scissorhands PROPERTIES EXPORT_NAME command)
+# After ./run alone, a script stands in for the program, and that is not what must be installed.
+# A script begins with "#!", which is 2321 in hexadecimal.
+install(CODE "
+  file(READ \"$<TARGET_FILE:scissorhands>\" start LIMIT 2 HEX)
+  if(start STREQUAL 2321)
+    execute_process(COMMAND \"${PROJECT_SOURCE_DIR}/run\" build COMMAND_ERROR_IS_FATAL ANY)
+  endif()")
 install(TARGETS scissorhands sh_subject EXPORT scissorhands RUNTIME DESTINATION bin)
 install(FILES oracle/abi/scissorhands_subject.h DESTINATION include)
 install(EXPORT scissorhands NAMESPACE scissorhands:: FILE scissorhandsConfig.cmake

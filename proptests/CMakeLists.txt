@@ -66,7 +66,7 @@ add_dependencies(oracle_tests example_plugin)
 scissorhands_tests(cli
   SOURCES cli/cli_test.cpp cli/install_test.cpp cli/kit_test.cpp cli/layers_test.cpp
           cli/long_run_test.cpp cli/run_script_test.cpp)
-add_dependencies(cli_tests each_command_alone product sh_kit_command)
+add_dependencies(cli_tests sh_each_command_alone product sh_kit_command)
 
 add_subdirectory(files)
 add_subdirectory(fuzz)

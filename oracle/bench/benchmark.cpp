@@ -14,7 +14,7 @@ namespace {
 sh_bench_result ask_for(Subject& subject, Message request, const sh_bench_job& job) {
   request.set("verb", "bench");
   put_members(request, job);
-  const Message answer = subject.ask(request, Subject::Asking::kLongJob);
+  const Message answer = subject.ask(request, Subject::RequestKind::kLongJob);
   sh_bench_result result{};
   std::memcpy(&result, field_of_size(answer, "result", sizeof result).data(), sizeof result);
   return result;

@@ -32,7 +32,7 @@ struct Timing {
   double median = 0, fastest = 0, slowest = 0;  ///< in seconds
 };
 
-/// Of global memory, in bytes.
+/// The bytes of global memory that a job reads and writes.
 struct Counts {
   Index read = 0, written = 0;
   std::array<Index, 5> kv_by_width{};  ///< read from K and V in loads of 1, 2, 4, 8 and 16

@@ -14,7 +14,7 @@ using draw::between;
 using draw::chance;
 using draw::one_of;
 
-// A case has at most so many calls whatever its lengths, so its cost grows only as they do.
+// The number of calls has a limit, so that a case's cost grows only in step with its lengths.
 constexpr Index kCallsOfSmallCase = 16;
 constexpr Index kCallsOfLongCase = 32;
 
@@ -38,7 +38,8 @@ Index draw_length(Index longest) {
   return std::clamp<Index>(tile * between(1, longest / tile) + between(-1, 1), 1, longest);
 }
 
-/// Any one row has `length`. Each other row is as long, or shorter, or sits the call out.
+/// One row, chosen at random, has `length`. Each other row is as long, or shorter, or sits the call
+/// out.
 void add_ragged_call(Plan& plan, Index length) {
   std::vector<Index> lengths(plan.setup.batch);
   for (Index& own : lengths) own = chance(15) ? 0 : chance(30) ? length : draw_length(length);
@@ -46,14 +47,20 @@ void add_ragged_call(Plan& plan, Index length) {
   plan.script.push_back({.tokens = std::move(lengths)});
 }
 
-/// Adds calls until there are so many, the first of them with a row of `longest`. Then it puts the
-/// shortest first, so that the first failure is a small one.
+/// Puts the shortest calls first, so that the first failure is a small one, and has them take the
+/// sets of tokens by turns.
+void order_calls(Plan& plan) {
+  std::ranges::stable_sort(plan.script, {},
+                           [](const Action& call) { return std::ranges::max(call.tokens); });
+  for (Index i = 0; i < std::ssize(plan.script); ++i) plan.script[i].token_set = i % kTokenSets;
+}
+
+/// Brings the number of calls up to `calls`. The first that it adds has a row of `longest`.
 void fill_script(Plan& plan, Index longest, Index calls) {
   for (Index length = longest; std::ssize(plan.script) < calls; length = draw_length(longest)) {
     add_ragged_call(plan, length);
   }
-  std::ranges::stable_sort(plan.script, {},
-                           [](const Action& call) { return std::ranges::max(call.tokens); });
+  order_calls(plan);
 }
 
 Plan start_long_plan(const Support& support, InputKind inputs) {
@@ -101,6 +108,20 @@ Plan draw_long_attention(const Support& support, Index turn) {
   Plan plan = start_long_plan(support, inputs_of_long_rows(turn));
   set_heads(plan.setup, support, 2, one_of({1, 2}), 16);
   finish_long_plan(plan, support, 2, longest);
+  return plan;
+}
+
+Plan draw_sweep_of_lengths(const Support& support, Index turn) {
+  constexpr Index kStride = 32;
+  // The small cases try the lengths below these many times.
+  constexpr Index kFirstLength = 65;
+  Plan plan = start_long_plan(support, InputKind::kGaussian);
+  set_heads(plan.setup, support, 2, one_of({1, 2}), 16);
+  set_batch(plan, support, 2);
+  for (Index call = 0; call < kCallsOfLongCase; ++call) {
+    add_ragged_call(plan, kFirstLength + turn % kStride + call * kStride);
+  }
+  order_calls(plan);
   return plan;
 }
 

@@ -16,6 +16,7 @@ Index Case::tokens() const {
 
 Case as_cache_case(const Case& test, const Support& support) {
   Case converted{.setup = test.setup, .inputs = test.inputs};
+  ++converted.setup.options.budget;  // now the longest row fits
   converted.setup.options.policy = support.policy;
   converted.setup.options.count = support.counts.front();
   converted.setup.options.threshold = support.thresholds.front();

@@ -12,7 +12,7 @@ struct Call {
   Feed feed;
 };
 
-/// It has calls of one kind or of the other.
+/// A case has either the calls of a whole cache or calls of attention, and never both.
 struct Case {
   CacheSetup setup;
   std::string inputs;       ///< where the numbers came from, for the reader
@@ -20,7 +20,7 @@ struct Case {
   std::vector<AttentionCall> attention_calls;
 
   bool attends_only() const { return !attention_calls.empty(); }
-  /// Over all calls and sequences.
+  /// The tokens of all calls and sequences together.
   Index tokens() const;
 };
 

@@ -8,7 +8,6 @@
 #include "oracle/contract/setup_file.hpp"
 #include "oracle/judge/eviction/rule.hpp"
 #include "reference/base/errors.hpp"
-#include "reference/base/parse.hpp"
 #include "reference/checkpoint/safetensors.hpp"
 
 namespace scissorhands {
@@ -40,11 +39,19 @@ class RowReader {
   Index next_ = 0;
 };
 
+/// Refuses the tensor that has a row for each call, unless a condition holds.
+struct TableCheck {
+  const TensorFile& file;
+  std::string_view table;
+
+  void operator()(bool condition, std::string_view problem) const {
+    if (condition) return;
+    throw InputError("{}: '{}' {}; the file is damaged", file.path.string(), table, problem);
+  }
+};
+
 std::vector<Call> read_calls(const TensorFile& file, const CacheSetup& setup) {
-  const auto require = [&](bool condition, std::string_view problem) {
-    if (!condition)
-      throw InputError("{}: 'calls' {}; the file is damaged", file.path.string(), problem);
-  };
+  const TableCheck require{file, "calls"};
   RowReader q(file.tensors.at("q"));
   RowReader k(file.tensors.at("k"));
   RowReader v(file.tensors.at("v"));
@@ -77,10 +84,7 @@ std::vector<Call> read_calls(const TensorFile& file, const CacheSetup& setup) {
 }
 
 std::vector<AttentionCall> read_attention_calls(const TensorFile& file, Index batch) {
-  const auto require = [&](bool condition, std::string_view problem) {
-    if (!condition)
-      throw InputError("{}: 'lengths' {}; the file is damaged", file.path.string(), problem);
-  };
+  const TableCheck require{file, "lengths"};
   RowReader q(file.tensors.at("q"));
   RowReader k(file.tensors.at("k"));
   RowReader v(file.tensors.at("v"));
@@ -135,7 +139,7 @@ Case read_attention_case(const TensorFile& file) {
   Index longest = 1;
   for (const AttentionCall& call : test.attention_calls)
     longest = std::max<Index>(longest, std::ranges::max(call.lengths));
-  test.setup.options = never_evicting(longest, kv_format_of(test.setup.type));
+  test.setup.options = options_for_rows(longest, test.setup.type);
   return test;
 }
 

@@ -117,6 +117,8 @@ void CheckResult::add(Index index, const Outcome& outcome) {
   }
   ++cases;
   tally += outcome.tally;
+  // Results files from the first release have such outcomes.
+  if (subject.attends_only() && tally.evictions > 0) oracle_evicted = true;
   verdict = outcome.verdict;
   if (verdict == Verdict::kFail) failed_case = index;
 }

@@ -56,7 +56,6 @@ Section check_report_of(const Results& joined) {
   CheckResult result{.subject = read_subject(joined.plan)};
   for (const auto& [number, record] : joined.units) {
     result.add(number, read_outcome(record));
-    result.oracle_evicted = result.tally.evictions > 0;
     if (result.verdict != Verdict::kFail) continue;
     require_units(joined, number);  // an unsharded run stops at the first failure too
     return present(result,

@@ -9,7 +9,7 @@ namespace scissorhands {
 /// `subject_argument` is what to give --subject when replaying a failure.
 FailureReport report_failure(const CheckResult& result, std::string_view subject_argument);
 Section present(const CheckResult& result, const FailureReport& failure);
-/// The two together.
+/// Makes the report of the failure itself, for a caller that keeps no results file.
 Section present(const CheckResult& result, std::string_view subject_argument);
 
 Section present_trace(const Outcome& outcome, const std::optional<std::string>& passes_under);

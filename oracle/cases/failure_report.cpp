@@ -40,6 +40,7 @@ JsonMembers members_of(const Failure& failure) {
 
 std::string describe_calls(const Case& test) {
   std::vector<std::string> calls;
+  calls.reserve(test.attention_calls.size() + test.calls.size());
   for (const AttentionCall& call : test.attention_calls) {
     calls.push_back(fmt::format("attend {}", fmt::join(call.lengths, "+")));
   }

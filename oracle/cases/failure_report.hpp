@@ -13,7 +13,7 @@ struct FailureReport {
   Json failures = Json::array({});
 };
 
-/// For a failure that no case repeats.
+/// Reports a failure that has no case to replay, such as that of a trace.
 FailureReport report_failure(const std::optional<Failure>& failure);
 /// `subject_argument` is what to give --subject when replaying the case.
 FailureReport report_failure(const std::optional<Counterexample>& example,

@@ -84,17 +84,19 @@ std::vector<AttentionCall> attention_calls(const Plan& plan) {
   const HeadShape& heads = plan.setup.heads;
   std::vector<AttentionCall> calls(plan.script.size());
   for (std::size_t s = 0; s < plan.seeds.size(); ++s) {
-    Index longest = 0;
-    for (const Action& action : plan.script) longest = std::max(longest, action.tokens[s]);
-    Feed sequence;
-    SequenceInputs(plan, plan.seeds[s]).add_exactly(sequence, longest);
-    for (std::size_t i = 0; i < calls.size(); ++i) {
-      const Index length = plan.script[i].tokens[s];
-      if (length == 0) continue;
-      calls[i].lengths.push_back(static_cast<std::int32_t>(length));
-      append(calls[i].q, row_of(sequence.q, length - 1, heads.query_width()));
-      append(calls[i].k, std::span(sequence.k).first(length * heads.kv_width()));
-      append(calls[i].v, std::span(sequence.v).first(length * heads.kv_width()));
+    for (Index set = 0; set < kTokenSets; ++set) {
+      SequenceInputs inputs(plan, Random{plan.seeds[s], static_cast<std::uint64_t>(set)}.bits());
+      Feed drawn;
+      for (std::size_t i = 0; i < calls.size(); ++i) {
+        const Index length = plan.script[i].tokens[s];
+        if (plan.script[i].token_set != set || length == 0) continue;
+        inputs.add_exactly(drawn,
+                           std::max<Index>(0, length - std::ssize(drawn.k) / heads.kv_width()));
+        calls[i].lengths.push_back(static_cast<std::int32_t>(length));
+        append(calls[i].q, row_of(drawn.q, length - 1, heads.query_width()));
+        append(calls[i].k, std::span(drawn.k).first(length * heads.kv_width()));
+        append(calls[i].v, std::span(drawn.v).first(length * heads.kv_width()));
+      }
     }
   }
   std::erase_if(calls, [](const AttentionCall& call) { return call.lengths.empty(); });
@@ -108,6 +110,12 @@ Index Plan::tokens() const {
   for (const Action& action : script)
     total = std::accumulate(action.tokens.begin(), action.tokens.end(), total);
   return total;
+}
+
+Index Plan::longest_row() const {
+  Index longest = 0;
+  for (const Action& call : script) longest = std::max(longest, std::ranges::max(call.tokens));
+  return longest;
 }
 
 Case build_case(const Plan& plan) {
@@ -127,12 +135,12 @@ void fit_to_budget(CacheOptions& options) {
   options.drop = std::clamp<Index>(options.drop, 1, drops_several ? options.largest_drop() : 1);
 }
 
-void fit_options(Plan& plan) {
-  if (!plan.attends_only) return fit_to_budget(plan.setup.options);
-  Index longest = 1;
-  for (const Action& action : plan.script)
-    longest = std::max(longest, std::ranges::max(action.tokens));
-  plan.setup.options = never_evicting(longest, kv_format_of(plan.setup.type));
+void make_valid(Plan& plan) {
+  if (plan.attends_only) {
+    plan.setup.options = options_for_rows(plan.longest_row(), plan.setup.type);
+  } else {
+    fit_to_budget(plan.setup.options);
+  }
 }
 
 }  // namespace scissorhands

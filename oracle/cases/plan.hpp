@@ -6,11 +6,16 @@
 
 namespace scissorhands {
 
+/// Each sequence of a kernel that only attends has this many unrelated sets of tokens. Calls take
+/// them by turns, so that keys which a kernel has kept from its last call are the wrong ones.
+inline constexpr Index kTokenSets = 2;
+
 /// For a whole cache: ends the sequence `reset`, or else feeds each sequence its next `tokens`. For
 /// a kernel that only attends: one call, whose rows are the first `tokens` of each sequence.
 struct Action {
   std::optional<Index> reset;
   std::vector<Index> tokens;
+  Index token_set = 0;
 };
 
 struct Plan {
@@ -20,8 +25,10 @@ struct Plan {
   std::vector<Action> script;
   bool attends_only = false;
 
-  /// Over all sequences.
+  /// The tokens of all actions and sequences together.
   Index tokens() const;
+  /// Only a plan that attends has rows.
+  Index longest_row() const;
 };
 
 /// Draws the numbers, and cuts each feed at the evictions that it spans.
@@ -29,8 +36,7 @@ Case build_case(const Plan& plan);
 
 /// Brings recent, sink and drop into the ranges that the budget and the policy allow.
 void fit_to_budget(CacheOptions& options);
-/// Makes the cache options valid again after any change. A kernel that only attends gets a budget
-/// of its longest row.
-void fit_options(Plan& plan);
+/// Call this after any change to a plan. It makes the cache options suit the rest again.
+void make_valid(Plan& plan);
 
 }  // namespace scissorhands

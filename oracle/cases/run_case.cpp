@@ -1,6 +1,5 @@
 #include "oracle/cases/run_case.hpp"
 
-#include <algorithm>
 #include <array>
 
 #include "oracle/cases/survivors.hpp"
@@ -10,33 +9,35 @@
 namespace scissorhands {
 namespace {
 
+/// A crash or a hang is of a whole call, so the call's first step stands for it.
+Failure failure_at(const SubjectFault& fault, Index sequence, Index step) {
+  Failure failure = failure_of(fault);
+  failure.sequence = sequence;
+  failure.step = step;
+  return failure;
+}
+
 std::optional<Failure> run_attention_calls(Subject& subject, const Case& test,
                                            const Profile& profile, Tally& tally) {
   for (const AttentionCall& call : test.attention_calls) {
+    require_finite_tokens(call);
     try {
       if (auto failure = judge_call(test.setup, profile, call, subject.attend(call), tally))
         return failure;
     } catch (const SubjectFault& fault) {
-      // The call has failed as a whole, so its first row stands for it.
-      Failure failure = failure_of(fault);
-      failure.sequence = 0;
-      failure.step = call.lengths.front();
-      return failure;
+      return failure_at(fault, 0, call.lengths.front());
     }
   }
   return std::nullopt;
 }
 
-/// The call has failed as a whole, so its first step stands for it.
-Failure placed_failure(const SubjectFault& fault, const Call& call, const LockStep& judge) {
-  Failure failure = failure_of(fault);
-  const auto& tokens = call.feed.tokens;
-  const auto first_fed = std::ranges::find_if(tokens, [](Index count) { return count > 0; });
-  if (!call.reset && first_fed == tokens.end()) return failure;
-  const Index sequence = call.reset.value_or(first_fed - tokens.begin());
-  failure.sequence = sequence;
-  failure.step = judge.steps(sequence) + (call.reset ? 0 : 1);
-  return failure;
+Failure failure_in(const SubjectFault& fault, const Call& call, const LockStep& judge) {
+  if (call.reset) return failure_at(fault, *call.reset, judge.steps(*call.reset));
+  for (Index sequence = 0; sequence < std::ssize(call.feed.tokens); ++sequence) {
+    if (call.feed.tokens[sequence] > 0)
+      return failure_at(fault, sequence, judge.steps(sequence) + 1);
+  }
+  return failure_of(fault);
 }
 
 std::optional<Failure> run_cache_calls(Subject& subject, const Case& test, const Profile& profile,
@@ -58,7 +59,7 @@ std::optional<Failure> run_cache_calls(Subject& subject, const Case& test, const
       if (outputs != nullptr)
         outputs->insert(outputs->end(), response.out.begin(), response.out.end());
     } catch (const SubjectFault& fault) {
-      failure = placed_failure(fault, call, judge);
+      failure = failure_in(fault, call, judge);
     } catch (const Unsupported&) {
       tally = judge.tally();
       throw;

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <array>
 #include <functional>
-#include <limits>
 #include <utility>
 
 #include "oracle/contract/fields.hpp"
@@ -82,7 +81,7 @@ class Candidates {
   void offer(const std::function<void(Plan&)>& change) {
     Plan plan = plan_;
     change(plan);
-    fit_options(plan);
+    make_valid(plan);
     if (complexity(plan) < complexity(plan_) && !support_.objection(plan.setup))
       all_.push_back(std::move(plan));
   }
@@ -108,7 +107,7 @@ class Candidates {
   void shorten_attention() {
     for (const Action& call : plan_.script) offer([&](Plan& plan) { plan.script = {call}; });
     remove_sequences();
-    const Index longest = plan_.setup.options.budget;
+    const Index longest = plan_.longest_row();
     const Index times = plan_.tokens() < 100 ? 3 : 0;
     const auto offer_at_most = [&](Index most) {
       offer_reseeded(times, [&](Plan& plan) {
@@ -180,7 +179,7 @@ class Candidates {
     }
   }
 
-  void simplify_fields(int first_turn, int end_turn) {
+  void simplify_fields(Turn first_turn, Turn end_turn) {
     for (const Field* field : fields_in_shrinking_order()) {
       const Field::Shrinking& shrinking = field->shrinking;
       if (shrinking.simpler == nullptr || shrinking.turn < first_turn || shrinking.turn >= end_turn)
@@ -210,9 +209,9 @@ std::vector<Plan> simpler_plans(const Plan& plan, const Support& support) {
   }
   candidates.simplify_script();
   candidates.simplify_shape();
-  candidates.simplify_fields(0, kTurnOfInputs);
+  candidates.simplify_fields(Turn::kTuning, Turn::kInputs);
   candidates.offer([](Plan& simpler) { simpler.inputs = InputKind::kGaussian; });
-  candidates.simplify_fields(kTurnOfInputs, std::numeric_limits<int>::max());
+  candidates.simplify_fields(Turn::kInputs, Turn::kNever);
   return candidates.take();
 }
 

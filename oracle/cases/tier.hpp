@@ -13,7 +13,7 @@ namespace scissorhands {
 enum class Tier { kSmall, kLarge };
 inline constexpr std::array<std::string_view, 2> kTierNames{"small", "large"};
 
-/// In the small tier, one case in so many has long rows, beginning with the 100th.
+/// In the small tier, the 100th case has long rows, and so has each 250th after it.
 inline constexpr Index kLongRowsEvery = 250;
 inline constexpr Index kFirstLongRows = 99;
 

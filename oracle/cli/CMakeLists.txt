@@ -12,22 +12,22 @@ scissorhands_library(case_output COLD SOURCES case_output.cpp PUBLIC sh::cases s
 scissorhands_library(sweep_output COLD SOURCES sweep_output.cpp PUBLIC sh::cli sh::sweeps)
 
 add_library(sh_main OBJECT main.cpp)
-add_custom_target(each_command_alone)
+add_custom_target(sh_each_command_alone)
 
-# Adds commands/NAME.cpp, which needs the further libraries, to the program. The target only_NAME
+# Adds commands/NAME.cpp, which needs the further libraries, to the program. The target sh_only_NAME
 # builds it alone, as commands/NAME in the build folder.
 function(scissorhands_command name)
   scissorhands_library(${name}_command COLD SOURCES commands/${name}.cpp PUBLIC sh::cli ${ARGN})
   target_link_libraries(sh_main PUBLIC sh::${name}_command)
 
-  add_executable(only_${name} EXCLUDE_FROM_ALL one_command_main.cpp)
-  add_dependencies(each_command_alone only_${name})
-  target_compile_definitions(only_${name} PRIVATE SCISSORHANDS_ONE_COMMAND=${name}_command)
-  target_link_libraries(only_${name} PRIVATE sh::${name}_command)
+  add_executable(sh_only_${name} EXCLUDE_FROM_ALL one_command_main.cpp)
+  add_dependencies(sh_each_command_alone sh_only_${name})
+  target_compile_definitions(sh_only_${name} PRIVATE SCISSORHANDS_ONE_COMMAND=${name}_command)
+  target_link_libraries(sh_only_${name} PRIVATE sh::${name}_command)
   if(sh::model_flags IN_LIST ARGN)
-    target_link_libraries(only_${name} PRIVATE sh::hub)
+    target_link_libraries(sh_only_${name} PRIVATE sh::hub)
   endif()
-  set_target_properties(only_${name} PROPERTIES
+  set_target_properties(sh_only_${name} PROPERTIES
     OUTPUT_NAME ${name} RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/commands)
 endfunction()
 

@@ -60,16 +60,16 @@ class Invocation {
   }
 
   Progress progress() { return bar_.callback(); }
-  /// On standard error.
+  /// Writes a line to standard error.
   void note(std::string_view message);
-  /// On standard output, unless --json was given.
+  /// Writes to standard output, unless --json was given.
   void print(std::string_view text);
   /// With --json, prints `members` with the version, options and seed.
   void print_json(JsonMembers members);
-  /// As text or as JSON.
+  /// Prints the section as text, or with --json as JSON.
   void print(const Section& section);
 
-  /// As given, or by default.
+  /// Every option with its value, whether the user gave it or it is a default.
   Json options() const;
   /// The version and the command line, for the foot of a report.
   std::string provenance() const;

@@ -10,18 +10,18 @@ struct ComparisonRequest {
   CacheRequest cache;
   FloatType type = FloatType::kF16;  ///< of the activations that the subject gets and gives
   std::vector<std::string> tuning;
-  // For a whole model:
+  // Only the comparison of a whole model reads these two.
   Index batch = 1;
   std::uint64_t seed = 0;
 };
 
-/// Of a subject's logits, from those of a reference that follows its evictions.
+/// How far a subject's logits lie from those of a reference that follows its evictions.
 struct Drift {
   Index steps = 0;
   double largest_logit_error = 0;
   double total_kl = 0;  ///< KL(reference ‖ subject), in nats
   Index same_top = 0;   ///< steps at which both put the same token first
-  Likelihood followed;  ///< the reference's
+  Likelihood followed;  ///< that reference's likelihood of the text
 };
 
 struct Comparison {
@@ -35,12 +35,12 @@ struct Comparison {
   Index heads_that_evicted = 0;
   std::optional<Counterexample> counterexample;
 
-  // Of a whole model:
+  // Only the comparison of a whole model has these three.
   std::optional<Failure> failure;
   std::map<std::string, double> stage_allowances;
-  std::optional<Drift> drift;  ///< with a pass
+  std::optional<Drift> drift;  ///< measured only if the subject passed
 
-  /// With a pass.
+  /// These too are measured only if the subject passed.
   struct Perplexities {
     double full, reference, subject;
   };

@@ -18,7 +18,7 @@ using View = std::string_view;
 
 /// A cache option that is a number of tokens or steps, from `kLeast` up.
 template <auto kOption, auto kSent, Index kLeast>
-Field size_field(View name, int turn, const Field::Asking& asking) {
+Field size_field(View name, Turn turn, const Field::Asking& asking) {
   return {
       .name = name,
       .asking = asking,
@@ -49,7 +49,7 @@ Field::Asking asked_as_number(View placeholder, View help) {
 /// A cache option that is one of `kNames`. The first is the paper's, and the simplest.
 template <auto kOption, auto kAsked, auto kSent, auto kTaken, const auto& kNames,
           const auto& kCodes>
-Field rule_field(View name, int turn, View help) {
+Field rule_field(View name, Turn turn, View help) {
   using Rule = decltype(kCodes[0].value);
   return {
       .name = name,
@@ -80,7 +80,7 @@ Field rule_field(View name, int turn, View help) {
                     }}};
 }
 
-// A subject has one policy, so none is sent to it. The help lists the choices.
+// A subject has one policy, so none is sent to it. The help is the list of policies.
 Field policy_field() {
   return {
       .name = "policy",
@@ -95,7 +95,7 @@ Field policy_field() {
 
 Field budget_field() {
   return size_field<&CacheOptions::budget, &sh_cache_config::budget, 1>(
-      "budget", 120,
+      "budget", Turn::kBudget,
       {"B", "tokens that a head may keep, or a share of the sequence",
        [](CacheRequest& request, View text, View what) {
          request.budget = Budget::parse(text, what);
@@ -104,14 +104,14 @@ Field budget_field() {
 
 Field window_field() {
   return size_field<&CacheOptions::window, &sh_cache_config::window, 1>(
-      "window", 100,
+      "window", Turn::kWindow,
       asked_as_number<&CacheRequest::window, 1>(
           "W", "steps over which marks are counted (default: 400)"));
 }
 
 Field recent_field() {
   return size_field<&CacheOptions::recent, &sh_cache_config::recent, 0>(
-      "recent", 90,
+      "recent", Turn::kRecent,
       asked_as_number<&CacheRequest::recent, 0>(
           "R", "newest tokens that are never dropped (default: 10)"));
 }
@@ -127,13 +127,13 @@ Field drop_field() {
     return request.drop_share ? request.drop_share->text() : "";
   };
   return size_field<&CacheOptions::drop, &sh_cache_config::drop, 1>(
-      "drop", 110,
+      "drop", Turn::kDrop,
       {"M", "tokens dropped at a time, or a share of the budget (default: half)", read, text});
 }
 
 Field sink_field() {
   Field field = size_field<&CacheOptions::sink, &sh_cache_config::sink, 0>(
-      "sink", 80,
+      "sink", Turn::kSink,
       {"N", "first tokens that are never dropped (default: 0; for streaming, 4)",
        [](CacheRequest& request, View text, View what) {
          request.sink = parse_integer(text, what, 0);
@@ -151,13 +151,13 @@ Field sink_field() {
 Field count_field() {
   return rule_field<&CacheOptions::count, &CacheRequest::count, &sh_cache_config::count,
                     &Support::counts, kCountRuleNames, kCountCodes>(
-      "count", 30, "low, high or rate (default: low)");
+      "count", Turn::kCount, "low, high or rate (default: low)");
 }
 
 Field threshold_field() {
   return rule_field<&CacheOptions::threshold, &CacheRequest::threshold, &sh_cache_config::threshold,
                     &Support::thresholds, kThresholdRuleNames, kThresholdCodes>(
-      "threshold", 40, "step for 1/t, or held for 1/n (default: step)");
+      "threshold", Turn::kThreshold, "step for 1/t, or held for 1/n (default: step)");
 }
 
 // It decides each layer's budget, and so is no part of any one layer's setup.
@@ -175,7 +175,7 @@ KvFormat parse_format(View text, View what) {
   return static_cast<KvFormat>(parse_choice(text, what, format_names()));
 }
 
-// The help lists the choices.
+// Its help is the list of formats, which depends on the command.
 Field kv_field() {
   return {.name = "kv",
           .asking = {"FORMAT", "",
@@ -193,7 +193,7 @@ Field kv_field() {
               [](Setup setup, const Support& support) {
                 return std::ranges::count(support.formats, setup.options.kv) > 0;
               },
-          .shrinking = {.turn = 20,
+          .shrinking = {.turn = Turn::kFormat,
                         .simpler =
                             [](Setup setup, const Support&) {
                               return Texts{std::string(name(kv_format_of(setup.type)))};
@@ -212,7 +212,7 @@ Field scale_field() {
                  View what) { setup.attention.scale = parse_real(text, what); },
       .send = [](Setup setup, sh_cache_config& config) { config.scale = setup.attention.scale; },
       .unusual = {"1", "0.5", "0.3", "0.05"},
-      .shrinking = {.turn = 60,
+      .shrinking = {.turn = Turn::kAttention,
                     .simpler =
                         [](Setup setup, const Support&) {
                           return Texts{fmt::format("{}", usual_scale(setup.heads.head_dim))};
@@ -235,7 +235,7 @@ Field fill_field() {
             config.fill = setup.fill ? int{*setup.fill} : int{SH_NO_FILL};
           },
       // A report blames the poison in unused slots only if the failure goes away with zeros.
-      .shrinking = {.turn = 70,
+      .shrinking = {.turn = Turn::kFill,
                     .simpler =
                         [](Setup, const Support& support) {
                           return support.attend_only ? Texts{"0"} : Texts{};
@@ -249,7 +249,7 @@ Field tuning_field() {
       .scope = Field::Scope::kSubject,
       .text = [](Setup setup) -> Text { return fmt::format("{}", fmt::join(setup.tuning, "\n")); },
       .read = [](CacheSetup& setup, View text, View) { setup.tuning = split(text, "\n"); },
-      .shrinking = {.turn = 10,
+      .shrinking = {.turn = Turn::kTuning,
                     .simpler = [](Setup, const Support&) { return Texts{""}; },
                     .oddities = [](Setup setup) { return std::ssize(setup.tuning); }}};
 }

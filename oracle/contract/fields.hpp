@@ -8,6 +8,24 @@
 
 namespace scissorhands {
 
+/// The order in which shrinking tries the fields. It is fixed, so that a seed gives the same small
+/// case in every release. kInputs is not a field's: it is where plain inputs are tried.
+enum class Turn {
+  kTuning,
+  kFormat,
+  kCount,
+  kThreshold,
+  kInputs,
+  kAttention,
+  kFill,
+  kSink,
+  kRecent,
+  kWindow,
+  kDrop,
+  kBudget,
+  kNever
+};
+
 /// A function that is null means that the field has no part in that job.
 struct Field {
   enum class Scope {
@@ -27,7 +45,7 @@ struct Field {
 
   /// How a failing case is made simpler.
   struct Shrinking {
-    int turn = 0;  ///< lower turns are tried first
+    Turn turn = Turn::kNever;
     /// The values to try, as text.
     std::vector<std::string> (*simpler)(const CacheSetup& setup, const Support& support) = nullptr;
     /// A case is simpler with fewer oddities, and with equally many if its sizes add up to less.
@@ -52,9 +70,6 @@ struct Field {
   std::vector<std::string_view> unusual;
   Shrinking shrinking;
 };
-
-/// The kind of input is no field, but has its turn among theirs.
-inline constexpr int kTurnOfInputs = 50;
 
 /// In the order of the help and of reports.
 std::span<const Field> fields();

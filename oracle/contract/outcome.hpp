@@ -1,4 +1,4 @@
-// What judging comes to.
+// The result of judging: a verdict, the first failure, and how much was judged.
 #pragma once
 
 #include <optional>

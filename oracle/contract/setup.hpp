@@ -1,6 +1,7 @@
 // What a subject is told before its first call. fields.hpp has a row for each setting.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <vector>
@@ -10,8 +11,8 @@
 
 namespace scissorhands {
 
-/// One layer's caches for a batch of sequences. A kernel that only attends gets one too, with a
-/// budget that no row exceeds.
+/// One layer's caches for a batch of sequences. A kernel that only attends gets one too, and its
+/// rows have at most budget + 1 tokens.
 struct CacheSetup {
   Index batch = 1;
   HeadShape heads;
@@ -27,6 +28,12 @@ struct CacheSetup {
 /// The options of a cache that holds `length` tokens without ever evicting.
 inline CacheOptions never_evicting(Index length, KvFormat format) {
   return {.budget = length, .window = 1, .recent = 0, .kv = format};
+}
+
+/// The options that go with calls of attention. The longest row has budget + 1 tokens, as a cache
+/// has just before it evicts, so that a kernel which sizes anything by the budget meets its limit.
+inline CacheOptions options_for_rows(Index longest, FloatType type) {
+  return never_evicting(std::max<Index>(1, longest - 1), kv_format_of(type));
 }
 
 }  // namespace scissorhands

@@ -1,6 +1,7 @@
 #include "oracle/judge/call_judge.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "oracle/judge/attention_judge.hpp"
 #include "reference/base/errors.hpp"
@@ -8,9 +9,16 @@
 
 namespace scissorhands {
 
+void require_finite_tokens(const AttentionCall& call) {
+  const auto is_finite = [](double x) { return std::isfinite(x); };
+  if (std::ranges::all_of(call.k, is_finite) && std::ranges::all_of(call.v, is_finite)) return;
+  throw Unsupported("outside the bound's domain: a key or value is NaN or infinite");
+}
+
 std::optional<Failure> judge_call(const CacheSetup& setup, const Profile& profile,
                                   const AttentionCall& call, std::span<const double> out,
                                   Tally& tally) {
+  require_finite_tokens(call);
   const HeadShape& heads = setup.heads;
   const Arithmetic arithmetic{.profile = profile,
                               .input_type = setup.type,
@@ -30,9 +38,6 @@ std::optional<Failure> judge_call(const CacheSetup& setup, const Profile& profil
     };
     const Matrix keys = own(call.k);
     const Matrix values = own(call.v);
-    if (!keys.allFinite() || !values.allFinite()) {
-      throw Unsupported("outside the bound's domain: a key or value is NaN or infinite");
-    }
     const Matrix key_magnitudes = keys.cwiseAbs();
     const Matrix value_magnitudes = values.cwiseAbs();
     const std::vector<Index> positions = consecutive(0, length);

@@ -7,6 +7,9 @@
 
 namespace scissorhands {
 
+/// Throws Unsupported for a key or value that is not finite, which no kernel need be shown.
+void require_finite_tokens(const AttentionCall& call);
+
 /// `out` is the kernel's answer, [rows, Hq, D]. Adds the rows that were right to `tally`, and
 /// returns the first failure, whose step is the length of its row. Throws Unsupported outside the
 /// bound's domain.

@@ -205,7 +205,7 @@ class ModelJudge::Walk {
   const ModelConfig& config_;
   std::span<const ModelCall> calls_;
   std::vector<Index> ids_;
-  Index rows_ = 0;  // that are right so far
+  Index rows_ = 0;  // the steps before the first failure that has been found
   Index layer_ = 0;
   std::optional<Failure> failure_;
 };

@@ -17,7 +17,7 @@ class StoredRows {
   /// row does not fit the format.
   std::optional<Failure> append(std::span<const double> row, const SideRow& side,
                                 double unit_roundoff);
-  /// The slots ascend.
+  /// Removes the rows at these slots, which must be in ascending order.
   void erase(std::span<const Index> slots);
 
   /// [slots, D], in order of position.
@@ -25,7 +25,6 @@ class StoredRows {
   MatrixView magnitudes() const { return view(magnitudes_); }
 
  private:
-  void require_fit(std::span<const double> row) const;
   MatrixView view(const std::vector<double>& rows) const {
     return Eigen::Map<const Matrix>(rows.data(), std::ssize(rows) / head_dim_, head_dim_);
   }

@@ -38,10 +38,10 @@ class WindowVisitor {
 void run_windows(ModelSubject& subject, std::span<const Window> windows,
                  const DeviceRequest& request, WindowVisitor& visitor);
 
-/// Of the targets of one feed.
+/// The likelihood that the subject gave to the targets of one feed.
 Likelihood likelihood_of(const SequenceFeed& feed, const SequenceResponse& response);
 
-/// One for each window.
+/// Returns a likelihood for each window.
 std::vector<Likelihood> score(ModelSubject& subject, std::span<const Window> windows,
                               const DeviceRequest& request);
 

@@ -46,7 +46,7 @@ std::optional<Loss> fall_in_accuracy(std::span<const SweepUnit> units, std::size
   constexpr double kNormalQuantile = 1.959963984540054;
   if (baseline == 0) return std::nullopt;
   if (s == 0) return Loss{0, 0, 0};
-  double lost = 0;  // net
+  double lost = 0;  // the questions lost, less those gained
   double differing = 1;
   for (const SweepUnit& unit : units) {
     lost += unit.scores[0].main - unit.scores[s].main;

@@ -2,8 +2,6 @@
 // question. A summary depends on the plan and the units alone, so it needs no model.
 #pragma once
 
-#include <map>
-
 #include "oracle/quality/paired.hpp"
 #include "reference/cache/options.hpp"
 #include "reference/checkpoint/config.hpp"

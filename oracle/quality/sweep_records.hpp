@@ -9,7 +9,7 @@ namespace scissorhands {
 Json record_of(const SweepPlan& plan);
 JsonMembers record_of(const SweepUnit& unit);
 SweepUnit read_unit(const JsonValue& record, const SweepPlan& plan);
-/// Of all shards of an eval.
+/// The sweep that one run would have given, from all of its shards.
 Sweep sweep_of(const Results& joined);
 
 }  // namespace scissorhands

@@ -19,7 +19,7 @@ std::string joined(Cells words) {
   return fmt::format("{}", fmt::join(words, " "));
 }
 
-/// With a preset's name in place of its options.
+/// A setting's changes, with a preset's name in place of its options.
 std::string changes_of(const Setting& setting) {
   CacheRequest tuned;
   apply_preset("tuned", tuned);

@@ -18,7 +18,7 @@
 namespace scissorhands {
 namespace {
 
-// In pixels.
+// These sizes are in pixels.
 constexpr double kWidth = 1080;
 constexpr double kTitleHeight = 84;  // with the gap under the legend
 constexpr double kLegendRowHeight = 22;

@@ -16,7 +16,7 @@ class ProgressBar {
   ProgressBar& operator=(const ProgressBar&) = delete;
   ~ProgressBar() { clear(); }
 
-  /// For the libraries. It refers to this bar.
+  /// A callback that updates this bar, and so must not outlive it.
   Progress callback();
   /// Call before printing anything else.
   void clear();

@@ -44,7 +44,7 @@ class Journal {
   Journal(const Path& path, const RunHeader& header, const Json& plan, const Json& options);
 
   const Path& path() const { return path_; }
-  /// Those that were there when it was opened.
+  /// The units that the file already had when it was opened.
   const Units& earlier() const { return earlier_; }
   void add(Index unit, JsonMembers members);
 

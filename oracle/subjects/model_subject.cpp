@@ -32,7 +32,7 @@ ModelSubject::ModelSubject(Subject& subject, const ModelFiles& files, const Mode
   put_members(request, sh_model_config{.type = code_of(type, kTypeCodes),
                                        .fill = fill ? int{*fill} : int{SH_NO_FILL},
                                        .guard_bytes = fill ? kGuardBytes : 0});
-  const Message answer = subject.ask(request, Subject::Asking::kLongJob);
+  const Message answer = subject.ask(request, Subject::RequestKind::kLongJob);
   checks_memory_ = answer.number("checks_memory") != 0;
   const auto info = members_in<sh_model_info>(answer);
   arithmetic_ = {read_type(info.matrix_type, "matrix_type"),
@@ -54,7 +54,7 @@ std::string ModelSubject::start(ModelRun run) {
     setup.fill = fill_;
     request.set(Key("layer").numbered(layer), describe(setup).encode());
   }
-  const Message answer = subject_.ask(request, Subject::Asking::kLongJob);
+  const Message answer = subject_.ask(request, Subject::RequestKind::kLongJob);
   return narrowed_profile(subject_.info().profile, answer["profile"]);
 }
 

@@ -28,8 +28,8 @@ std::vector<std::string> command_for(const std::string& name, const std::optiona
     const Path library = library_file(name + ".so");
     if (name == "cuda" && !std::filesystem::exists(library, missing)) {
       throw NoDevice(
-          "no CUDA device can be used: the subject cuda was not built, for want of the CUDA "
-          "toolkit or of a GPU");
+          "no CUDA device can be used: this build has no subject cuda, which needs the CUDA "
+          "toolkit");
     }
     return {program, library, ""};
   }
@@ -127,7 +127,7 @@ std::optional<std::string> Subject::assumed_profile() const {
   return info_.profile_is_assumed ? std::optional(info_.profile) : std::nullopt;
 }
 
-Message Subject::ask(const Message& request, Asking kind) {
+Message Subject::ask(const Message& request, RequestKind kind) {
   if (!worker_) {
     const Message hello = start_worker();
     if (hello["status"] != "ok")
@@ -136,7 +136,7 @@ Message Subject::ask(const Message& request, Asking kind) {
   worker_is_sound_ = false;
   const auto start = std::chrono::steady_clock::now();
   Message answer = worker_->ask(
-      request, kind == Asking::kLongJob ? std::max(timeout_, kTimeForLongJob) : timeout_);
+      request, kind == RequestKind::kLongJob ? std::max(timeout_, kTimeForLongJob) : timeout_);
   slowest_call_ = std::max<Seconds>(slowest_call_, std::chrono::steady_clock::now() - start);
   worker_is_sound_ = answer.number("sound") != 0;
   const std::string_view status = answer["status"];
@@ -145,7 +145,7 @@ Message Subject::ask(const Message& request, Asking kind) {
   if (status == "no device") throw NoDevice("{}", message);
   if (status == "stray write") throw SubjectFault(SubjectFault::Kind::kStrayWrite, message);
   // Declining is for set-up alone: later it would let a subject skip the steps that it gets wrong.
-  if (status == "unsupported" && kind != Asking::kStep) throw Unsupported(message);
+  if (status == "unsupported" && kind != RequestKind::kStep) throw Unsupported(message);
   throw SubjectFault(SubjectFault::Kind::kError,
                      fmt::format("{} failed: {}", request["verb"], message));
 }
@@ -164,7 +164,7 @@ std::string Subject::create(const CacheSetup& setup) {
   if (info_.attends_only()) paging_ = take_paging(*info_.support.attend_only, setup_);
   Message request = describe(setup_);
   request.set("verb", "create");
-  const Message answer = ask(request, Asking::kSetUp);
+  const Message answer = ask(request, RequestKind::kSetUp);
   return info_.profile_is_assumed ? info_.profile
                                   : narrowed_profile(info_.profile, answer["profile"]);
 }

@@ -56,9 +56,9 @@ class Subject {
 
   /// A subject may decline any request but a step. A long job, such as loading a model, has half
   /// an hour.
-  enum class Asking { kStep, kSetUp, kLongJob };
+  enum class RequestKind { kStep, kSetUp, kLongJob };
   /// Sends any request, such as one for the tables "model" and "bench".
-  Message ask(const Message& request, Asking kind = Asking::kStep);
+  Message ask(const Message& request, RequestKind kind = RequestKind::kStep);
 
   /// Ends the worker, whose memory may be corrupt; the next request starts a new one. A worker
   /// stays if its last answer said that it is sound, or if it is behind fd:N and so cannot be

@@ -24,18 +24,18 @@ class RunScript : public testing::Test {
 };
 
 TEST_F(RunScript, BuildsOnlyTheCommandAndItsSubject) {
-  EXPECT_EQ(targets_for("check --subject kernel.py --cases 20", true), "only_check");
-  EXPECT_EQ(targets_for("replay case --subject=kernel.py#decode"), "only_replay");
-  EXPECT_EQ(targets_for("check --subject ./plugin.so"), "only_check sh_worker");
-  EXPECT_EQ(targets_for("check --help"), "only_check");
-  EXPECT_EQ(targets_for("eval --model m"), "only_eval");
-  EXPECT_EQ(targets_for("eval --device emulated", true), "only_eval sh_emulated sh_worker");
+  EXPECT_EQ(targets_for("check --subject kernel.py --cases 20", true), "sh_only_check");
+  EXPECT_EQ(targets_for("replay case --subject=kernel.py#decode"), "sh_only_replay");
+  EXPECT_EQ(targets_for("check --subject ./plugin.so"), "sh_only_check sh_worker");
+  EXPECT_EQ(targets_for("check --help"), "sh_only_check");
+  EXPECT_EQ(targets_for("eval --model m"), "sh_only_eval");
+  EXPECT_EQ(targets_for("eval --device emulated", true), "sh_only_eval sh_emulated sh_worker");
 }
 
 TEST_F(RunScript, LooksForNvccOnlyWithAGpuOrOnRequest) {
-  EXPECT_EQ(targets_for("demo"), "only_demo subjects");
-  EXPECT_EQ(targets_for("demo", true), "only_demo subjects cuda");
-  EXPECT_EQ(targets_for("check --subject cuda"), "only_check subjects cuda");
+  EXPECT_EQ(targets_for("demo"), "sh_only_demo sh_own_subjects");
+  EXPECT_EQ(targets_for("demo", true), "sh_only_demo sh_own_subjects cuda");
+  EXPECT_EQ(targets_for("check --subject cuda"), "sh_only_check sh_own_subjects cuda");
 }
 
 TEST_F(RunScript, BuildsTheWholeProgramForAnythingElseAndThenKeepsItUpToDate) {
@@ -51,14 +51,14 @@ TEST_F(RunScript, LeavesAScriptThatStandsInForTheWholeProgram) {
                checkout.path()});
   EXPECT_EQ(run_program({checkout.path() / "build/bin/scissorhands", "judge", "a b"}).out,
             "run a b\n");
-  EXPECT_EQ(targets_for("check --subject kernel.py"), "only_check");
+  EXPECT_EQ(targets_for("check --subject kernel.py"), "sh_only_check");
 }
 
 TEST(OneCommand, CheckCompilesNoKernelAndNoModel) {
   const Path build = library_file("../..");
   if (!std::filesystem::exists(build / "build.ninja")) GTEST_SKIP() << "the build is not Ninja's";
   const std::string commands =
-      run_program({"ninja", "-C", build, "-t", "commands", "only_check"}).out;
+      run_program({"ninja", "-C", build, "-t", "commands", "sh_only_check"}).out;
   EXPECT_TRUE(contains(commands, "sh_judge.dir"));
   for (const char* other : {"nvcc", "sh_emulated", "sh_gpu_host", "sh_transformer", "sh_theory"}) {
     EXPECT_FALSE(contains(commands, other)) << other;

@@ -53,7 +53,7 @@ void check_case(const Case& test) {
     Index tokens = 0;
     for (const Index length : call.lengths) tokens += length;
     require(std::ssize(call.lengths) <= test.setup.batch && std::ranges::min(call.lengths) > 0 &&
-                std::ranges::max(call.lengths) <= test.setup.options.budget,
+                std::ranges::max(call.lengths) <= test.setup.options.budget + 1,
             "a call's rows are within its setup");
     require(std::ssize(call.q) == std::ssize(call.lengths) * test.setup.heads.query_width() &&
                 std::ssize(call.k) == tokens * test.setup.heads.kv_width() &&

@@ -61,9 +61,9 @@ RC_GTEST_PROP(Admissibility, AgreesWithBruteForce, ()) {
   for (unsigned choice = 0; choice < 1U << size; ++choice) {
     if (std::popcount(choice) != drop) continue;
     for (Index i = 0; i < size; ++i) candidates[i].dropped = (choice >> i & 1) != 0;
-    const Ruling ruling = rule_on_eviction(candidates, ties);
-    RC_ASSERT(ruling.admissible == possible.contains(choice));
-    RC_ASSERT(ruling.determined == (ruling.admissible && possible.size() == 1));
+    const Admissibility found = test_admissibility(candidates, ties);
+    RC_ASSERT(found.admissible == possible.contains(choice));
+    RC_ASSERT(found.determined == (found.admissible && possible.size() == 1));
   }
 }
 

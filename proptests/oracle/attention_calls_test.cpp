@@ -26,7 +26,7 @@ Case attention_case(const std::vector<Action>& script) {
             .seeds = {1, 2},
             .script = script,
             .attends_only = true};
-  fit_options(plan);
+  make_valid(plan);
   return build_case(plan);
 }
 
@@ -40,7 +40,7 @@ std::vector<double> answer_to(const Case& test) {
     const auto own = [&](const std::vector<double>& rows) {
       return part_of(rows, test.tokens(), first, length);
     };
-    BatchCache cache(1, setup.heads, setup.attention, setup.options);
+    BatchCache cache(1, setup.heads, setup.attention, never_evicting(length, KvFormat::kF64));
     append(out,
            part_of(cache.feed(0, own(feed.q), own(feed.k), own(feed.v)), length, length - 1, 1));
     first += length;
@@ -90,20 +90,19 @@ std::set<Index> lengths_drawn(Tier tier) {
     const rc::Random random({0, static_cast<std::uint64_t>(index), 0, 0});
     const Plan plan = plans(support, tier, index)(random, rc::kNominalSize).value();
     EXPECT_LE(plan.script.size(), 32U);
+    EXPECT_EQ(plan.setup.options.budget + 1, std::max<Index>(2, plan.longest_row()));
     EXPECT_EQ(support.objection(plan.setup), std::nullopt);
     for (const Action& call : plan.script) {
-      EXPECT_LE(std::ranges::max(call.tokens), plan.setup.options.budget);
+      EXPECT_LE(std::ranges::max(call.tokens), plan.setup.options.budget + 1);
       lengths.insert(call.tokens.begin(), call.tokens.end());
     }
   }
   return lengths;
 }
 
-TEST(AttentionCalls, ReachEveryShortLengthAndTheEdgesOfLongOnes) {
+TEST(AttentionCalls, ReachEveryLengthOfTheSweepAndTheEdgesOfLongerOnes) {
   const std::set<Index> small = lengths_drawn(Tier::kSmall);
-  for (Index length = 1; length <= 132; ++length) EXPECT_TRUE(small.contains(length)) << length;
-  for (const Index length : {255, 256, 257, 511, 512, 513})
-    EXPECT_TRUE(small.contains(length)) << length;
+  for (Index length = 1; length <= 1088; ++length) EXPECT_TRUE(small.contains(length)) << length;
   const std::set<Index> large = lengths_drawn(Tier::kLarge);
   for (const Index length : {1024, 1025, 2048, 2049, 4096, 4097})
     EXPECT_TRUE(large.contains(length)) << length;
@@ -117,7 +116,7 @@ TEST(AttentionCalls, ComeBackWholeFromASavedCase) {
   ASSERT_EQ(loaded.attention_calls.size(), 2U);
   EXPECT_EQ(loaded.attention_calls[1].lengths, (std::vector<std::int32_t>{7, 2}));
   EXPECT_EQ(loaded.attention_calls[1].v, original.attention_calls[1].v);
-  EXPECT_EQ(loaded.setup.options.budget, 7);
+  EXPECT_EQ(loaded.setup.options.budget, 6);
   EXPECT_EQ(read_bytes(save_case(loaded, scratch.path() / "again")), read_bytes(path));
 }
 

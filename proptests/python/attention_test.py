@@ -149,7 +149,7 @@ def test_a_long_row_costs_a_few_calls_and_stays_within_the_budget():
     @scissorhands.attention(accepts=only_long_rows, types="f32", head_dims=1, groups=1)
     def kernel(q, k, v, lengths, scale):
         calls.append(lengths.max())
-        assert lengths.max() <= budgets[-1]
+        assert lengths.max() <= budgets[-1] + 1
         logits = (q[0, 0] * k[0, : lengths[0], 0]).astype(np.float64) * scale
         weights = np.exp(logits - logits.max())
         return ((weights * v[0, : lengths[0], 0]).sum() / weights.sum()).reshape(1, 1, 1)
@@ -174,6 +174,38 @@ def test_a_workspace_that_keeps_a_longer_calls_weights_is_caught_and_needs_two_c
     result = scissorhands.check(kernel)
     assert "attend 2, attend 1\n" in result.report
     assert scissorhands.replay(kernel, result.case).verdict == "fail"
+
+
+def test_a_kernel_that_has_room_for_only_the_budget_is_caught(dense):
+    budgets = []
+
+    @scissorhands.attention(accepts=lambda config: budgets.append(config.budget) is None)
+    def kernel(q, k, v, lengths, scale):
+        return dense(q, k, v, np.minimum(lengths, budgets[-1]), scale)
+
+    result = scissorhands.check(kernel, cases=10)
+    assert result.failure["tokens"] == 2
+    assert scissorhands.replay(kernel, result.case).verdict == "fail"
+
+
+def test_a_kernel_that_keeps_the_first_key_of_its_last_call_is_caught(dense):
+    kept = {}
+
+    @scissorhands.attention(max_batch=1, accepts=lambda _: kept.clear() is None)
+    def kernel(q, k, v, lengths, scale):
+        k = k.copy()
+        k[0, 0] = kept.setdefault("first", k[0, 0].copy())
+        return dense(q, k, v, lengths, scale)
+
+    assert scissorhands.check(kernel, cases=10).verdict == "fail"
+
+
+def test_a_lost_token_at_the_edge_of_a_split_of_any_size_is_caught(dense):
+    @scissorhands.attention(groups=1, head_dims=4, accepts=lambda config: config.budget > 300)
+    def kernel(q, k, v, lengths, scale):
+        return dense(q, k, v, np.where(lengths == 301, 300, lengths), scale)
+
+    assert scissorhands.check(kernel, shrink=False).failure["step"] == 301
 
 
 def test_a_pass_on_few_of_the_cases_gives_a_warning(dense):

@@ -1,5 +1,5 @@
 // What a layer's attention computes: a scale, a transform of the scaled products, and a mask.
-// Every float64 logit in the project comes from these, through logits.hpp.
+// Every float64 logit of a model's or a subject's attention comes from these, through logits.hpp.
 #pragma once
 
 #include <cmath>

@@ -52,6 +52,9 @@ class Codec {
 
   /// Empty if the row alone decides what is stored.
   virtual std::span<const SideTensor> side_tensors() const = 0;
+  /// Why the row cannot be stored, or nothing if it can. `noun` is "key" or "value".
+  virtual std::optional<std::string> misfit(std::span<const double> row,
+                                            std::string_view noun) const = 0;
   /// Whether arithmetic with this unit roundoff could have stored `row` as `side` says.
   virtual std::optional<StorageFault> verify(std::span<const double> row, const SideRow& side,
                                              double unit_roundoff) const = 0;

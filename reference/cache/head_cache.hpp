@@ -26,7 +26,7 @@ class HeadCache {
 
   Index steps() const { return steps_; }
   Index held() const { return std::ssize(positions_); }
-  /// Of the tokens held, ascending.
+  /// The positions of the tokens held, in ascending order.
   const std::vector<Index>& positions() const { return positions_; }
   /// [held, D], as stored.
   MatrixView keys() const { return keys_.topRows(held()); }

@@ -16,7 +16,7 @@ namespace {
 
 constexpr std::size_t kLongestExpression = 16'384;
 
-/// As they stand between brackets.
+/// Writes the ranges as they stand between the brackets of a character class.
 std::string spell(std::span<const CodeRange> ranges) {
   std::string text;
   for (const auto& [first, last] : ranges) {

@@ -30,13 +30,14 @@ class OneLayerModel {
 
   /// x W_Q W_Kᵀ Xᵀ, before scaling.
   Logits affinities(const RowVector& query, const MatrixView& tokens) const;
-  /// Of step t, which sees the first t − 1 rows of `tokens` and has the next as its query.
+  /// The logits of step t, which sees the first t − 1 rows of `tokens` and has the next as its
+  /// query.
   Logits logits(const Matrix& tokens, Index seen) const;
   /// x W_V W_O.
   RowVector project(const RowVector& x) const;
   /// a_t, over as many of the first rows of `tokens` as there are scores.
   RowVector attend(const Scores& scores, const Matrix& tokens) const;
-  /// F.
+  /// The feed-forward block, which the paper calls F.
   RowVector feed_forward(const RowVector& x) const;
 
  private:

@@ -17,7 +17,7 @@ using Lambdas = PerWeight<double>;          ///< λ: the largest singular value 
 /// U·diag(values)·V, with U and V drawn uniformly from the orthogonal matrices.
 Matrix with_singular_values(const Eigen::VectorXd& values, Random& random);
 
-/// Of a square matrix.
+/// The matrix must be square.
 double largest_singular_value(const Matrix& matrix);
 
 /// The singular values of each matrix fall evenly from its λ to `flatness`·λ.

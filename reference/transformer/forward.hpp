@@ -8,7 +8,7 @@
 
 namespace scissorhands {
 
-/// Throws InputError otherwise.
+/// Throws InputError for a token that is outside the model's vocabulary.
 void require_in_vocabulary(const ModelConfig& config, std::span<const Token> tokens);
 
 /// Runs a sequence's next `tokens`, which begin at `first_position`, a layer at a time.

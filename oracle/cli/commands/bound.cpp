@@ -76,7 +76,7 @@ BoundSettings read_settings(Invocation& call, Index trials) {
   return settings;
 }
 
-/// In the order of their numbers.
+/// The experiments to run, in the order of their numbers.
 std::vector<Experiment> read_experiments(const Invocation& call) {
   const bool has_model = call.has("model");
   std::array<bool, kExperiments.size()> chosen{};

@@ -30,7 +30,7 @@ struct Inputs {
 /// The units, in the order in which to do them, and how.
 struct Work {
   std::vector<Index> order;
-  std::function<bool(std::span<const Index>)> is_enough;  ///< to score together
+  std::function<bool(std::span<const Index>)> is_enough;  ///< whether these units fill a pass
   std::function<std::vector<SweepUnit>(std::span<const Index>)> score;
 };
 

@@ -12,7 +12,7 @@ Subject open_subject(Invocation& call);
 
 /// --device, and what goes with it. It decides the default of --kv.
 Options device_options();
-/// Nothing for the reference.
+/// Returns nothing if the reference is to run the model.
 std::optional<Subject> open_device(Invocation& call);
 /// Where a command with --device ran.
 std::string ran_on(const std::optional<Subject>& device);

@@ -140,7 +140,7 @@ bool is_admissible_choice(const RowVector& logits, const Sampling& sampling, dou
   const double total = weights.sum();
   std::vector<double> before{0};
   for (const Token token : order) before.push_back(before.back() + weights[token] / total);
-  // Of any cumulative probability: the sums, and exp, whose mean argument is at most ln V.
+  // A cumulative probability errs by its sums, and by exp, whose mean argument is at most ln V.
   const double slack =
       2 * (sum_error(logits.size()) + kU * (5 * std::log(static_cast<double>(logits.size())) + 8));
   const auto nucleus = [&](double top_p) {

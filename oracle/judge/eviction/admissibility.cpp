@@ -44,7 +44,7 @@ Boundary find_boundary(std::span<const Candidate> candidates, TieOrder ties, Dou
 
 }  // namespace
 
-Ruling rule_on_eviction(std::span<const Candidate> candidates, TieOrder ties) {
+Admissibility test_admissibility(std::span<const Candidate> candidates, TieOrder ties) {
   const Boundary best = find_boundary(candidates, ties, Doubt::kFavoursTheChoice);
   if (!best.in_order) return {false, false, *best.dropped, *best.kept};
   return {.determined = find_boundary(candidates, ties, Doubt::kOpposesTheChoice).in_order};

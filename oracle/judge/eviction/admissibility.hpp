@@ -25,13 +25,13 @@ struct Candidate {
   bool dropped = false;
 };
 
-struct Ruling {
+struct Admissibility {
   bool admissible = true;
   bool determined = true;  ///< no other choice is admissible
   /// If it is not admissible: a dropped token that cannot have gone before a kept one.
   Candidate wrongly_dropped, wrongly_kept;
 };
 
-Ruling rule_on_eviction(std::span<const Candidate> candidates, TieOrder ties);
+Admissibility test_admissibility(std::span<const Candidate> candidates, TieOrder ties);
 
 }  // namespace scissorhands

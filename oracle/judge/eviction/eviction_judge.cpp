@@ -65,15 +65,15 @@ EvictionJudge::Eviction EvictionJudge::judge_choice(const std::vector<Index>& he
           .position = position}};
     }
   }
-  const Ruling ruling = rule_on_eviction(candidates, rule_->ties());
-  if (!ruling.admissible) {
+  const Admissibility found = test_admissibility(candidates, rule_->ties());
+  if (!found.admissible) {
     return {Failure{.kind = Failure::Kind::kEviction,
-                    .message = rule_->explain(ruling.wrongly_dropped, ruling.wrongly_kept, steps_),
-                    .position = ruling.wrongly_dropped.position,
-                    .expected = ruling.wrongly_kept.position,
-                    .actual = ruling.wrongly_dropped.position}};
+                    .message = rule_->explain(found.wrongly_dropped, found.wrongly_kept, steps_),
+                    .position = found.wrongly_dropped.position,
+                    .expected = found.wrongly_kept.position,
+                    .actual = found.wrongly_dropped.position}};
   }
-  eviction.determined = ruling.determined;
+  eviction.determined = found.determined;
   return eviction;
 }
 

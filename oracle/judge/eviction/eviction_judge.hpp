@@ -30,7 +30,7 @@ class EvictionJudge {
   void drop(std::span<const Index> slots);
 
   Index steps() const { return steps_; }
-  /// Of each slot's token, ascending.
+  /// The position of each slot's token, in ascending order.
   const std::vector<Index>& positions() const { return positions_; }
 
  private:

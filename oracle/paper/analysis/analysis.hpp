@@ -21,7 +21,7 @@ struct Pivots {
   double at_all = 0, at_any = 0;
   double at_all_by_chance = 0;  ///< if the three sets were drawn independently
 
-  /// Of one head's attention, [step − 1, position].
+  /// Counts them in one head's attention, [step − 1, position].
   static Pivots of(const Matrix& attention);
   Pivots& operator+=(const Pivots& other);
 
@@ -32,7 +32,7 @@ struct Pivots {
   double repetition_by_chance() const { return at_all_by_chance / at_any; }
 };
 
-/// Late in a text of `length`.
+/// The three steps, late in a text of `length` tokens, whose pivotal tokens are compared.
 std::array<Index, 3> sampled_steps(Index length);
 
 /// Of (α̃ − α)/α, the compressed model's attention against the full model's, after the first

@@ -7,7 +7,7 @@
 
 namespace scissorhands {
 
-/// Of some rows of attention, each fitted on its own.
+/// Sums up the fits of some rows of attention, each fitted on its own.
 struct FitSummary {
   Index rows = 0;
   Index steep = 0;              ///< with k > 2
@@ -29,7 +29,7 @@ struct TopLoss {
   Estimate all;       ///< over all rows
   Estimate steep;     ///< over those with k > 2
   Estimate repaired;  ///< U at each of those rows' own fit
-  Finding finding;    ///< of U
+  Finding finding;    ///< on the repaired bound U
 };
 
 struct AttentionFit {

@@ -7,14 +7,14 @@
 
 namespace scissorhands {
 
-/// At step T_max.
+/// What one rule has lost by the last step, T_max, at one degree of persistence.
 struct EvictionCell {
   KeepRule rule = KeepRule::kTop;
   double persistence = 0;
   Index runs = 0;
   Index attended = 0;
   Estimate dropped_mass;
-  Finding finding;  ///< of U
+  Finding finding;  ///< on the repaired bound U
 };
 
 struct EvictionExperiment {

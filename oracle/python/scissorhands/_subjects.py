@@ -31,7 +31,7 @@ class Unsupported(Exception):
 
 @dataclass(frozen=True)
 class Config:
-    """One case's shape and cache options. No row of an attention call passes `budget`."""
+    """One case's shape and cache options. A row has at most `budget` + 1 tokens."""
 
     batch: int
     query_heads: int
@@ -120,11 +120,11 @@ class Declaration:
         }
 
     def keyword_names(self) -> tuple[str, ...]:
-        """Those that a kernel that only attends gets in every call."""
+        """The keyword arguments that a kernel that only attends gets in every call."""
         return tuple(self.tuning)
 
     def keywords(self, config: Config) -> Mapping[str, Any]:
-        """Their values in one case."""
+        """The values of those keyword arguments in the case that has this `config`."""
         return config.tuning
 
 

@@ -1,4 +1,6 @@
 // The formats that round each element once, to nearest even.
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
 
@@ -18,6 +20,16 @@ class FloatCodec final : public Codec {
 
   void store(std::span<double> row) const override {
     for (double& x : row) x = round_to(x, type_);
+  }
+
+  std::optional<std::string> misfit(std::span<const double> row,
+                                    std::string_view noun) const override {
+    const double largest = largest_finite(type_);
+    const auto fits = [&](double x) {
+      return std::abs(x) <= largest || std::isfinite(round_to(x, type_));
+    };
+    if (std::ranges::all_of(row, fits)) return std::nullopt;
+    return fmt::format("a {} is NaN or does not fit {}", noun, name());
   }
 
   // Rounding to nearest has one result, so a subject has nothing to show.

@@ -92,6 +92,14 @@ class Int4Codec final : public Codec {
 
   std::span<const SideTensor> side_tensors() const override { return kSideTensors; }
 
+  std::optional<std::string> misfit(std::span<const double> row,
+                                    std::string_view /*noun*/) const override {
+    const double largest = largest_finite(range());
+    if (std::ranges::all_of(row, [&](double x) { return std::abs(x) <= largest; }))
+      return std::nullopt;
+    return "an int4 input is beyond the range of fp16";
+  }
+
   std::optional<StorageFault> verify(std::span<const double> row, const SideRow& side,
                                      double unit_roundoff) const override {
     for (Index group = 0; group < groups_in(std::ssize(row)); ++group) {

@@ -7,10 +7,10 @@ namespace scissorhands {
 
 Index size_of(const JsonValue& value);
 Index size_or(const JsonValue& value, Index fallback);
-/// Of heads or of layers.
+/// Reads a number of heads or of layers.
 Index count_of(const JsonValue& value);
 double positive_or(const JsonValue& value, double fallback);
-/// For a switch that is not implemented.
+/// Refuses a switch that is on but is not implemented.
 void refuse_if_true(const JsonValue& value);
 
 Activation read_activation(const JsonValue& value, const std::string& fallback);
