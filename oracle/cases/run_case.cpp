@@ -5,6 +5,7 @@
 #include "oracle/cases/survivors.hpp"
 #include "oracle/judge/call_judge.hpp"
 #include "oracle/judge/lock_step.hpp"
+#include "reference/base/lists.hpp"
 
 namespace scissorhands {
 namespace {
@@ -56,8 +57,7 @@ std::optional<Failure> run_cache_calls(Subject& subject, const Case& test, const
       const Response response =
           survivors ? survivors->feed(call.feed, subject) : subject.feed(call.feed);
       failure = judge.judge(call.feed, response);
-      if (outputs != nullptr)
-        outputs->insert(outputs->end(), response.out.begin(), response.out.end());
+      if (outputs != nullptr) append(*outputs, response.out);
     } catch (const SubjectFault& fault) {
       failure = failure_in(fault, call, judge);
     } catch (const Unsupported&) {

@@ -18,7 +18,7 @@ std::optional<Failure> StoredRows::append(std::span<const double> row, const Sid
                    .expected = fault->expected,
                    .actual = fault->actual};
   }
-  values_.insert(values_.end(), row.begin(), row.end());
+  scissorhands::append(values_, row);
   magnitudes_.resize(values_.size());
   codec_->read_back(std::span(values_).last(row.size()), side,
                     std::span(magnitudes_).last(row.size()));
