@@ -5,7 +5,7 @@ add_executable(sh_kit_command EXCLUDE_FROM_ALL reference/hub/no_hub.cpp)
 target_link_libraries(sh_kit_command PRIVATE sh_main)
 set_target_properties(sh_kit_command PROPERTIES OUTPUT_NAME scissorhands-kit)
 
-set(kit_modules sh_emulated sh_worker)
+set(kit_modules sh_emulated sh_keeper sh_worker)
 if(SCISSORHANDS_HAS_CUDA)
   list(APPEND kit_modules sh_cuda)
 endif()

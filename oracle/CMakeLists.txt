@@ -11,7 +11,8 @@ scissorhands_library(protocol
   PUBLIC sh::base)
 
 add_library(sh_worker_objects OBJECT
-  worker/main.cpp worker/model_server.cpp worker/plugin_calls.cpp worker/plugin_server.cpp)
+  worker/attend_server.cpp worker/main.cpp worker/model_server.cpp worker/placed_tensor.cpp
+  worker/plugin_calls.cpp worker/plugin_server.cpp)
 target_link_libraries(sh_worker_objects PUBLIC sh::protocol ${CMAKE_DL_LIBS})
 scissorhands_compile_together(sh_worker_objects)
 
@@ -29,7 +30,12 @@ if(SCISSORHANDS_SANITIZERS)
   add_worker(sh_worker_asan worker-asan -fsanitize=address,undefined)
   add_worker(sh_worker_tsan worker-tsan -fsanitize=thread -rdynamic)
 endif()
-install(TARGETS sh_worker DESTINATION ${SCISSORHANDS_LIB_DIR})
+
+add_executable(sh_keeper worker/keeper.cpp)
+target_link_libraries(sh_keeper PRIVATE sh::protocol)
+set_target_properties(sh_keeper PROPERTIES
+  OUTPUT_NAME keeper RUNTIME_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
+install(TARGETS sh_keeper sh_worker DESTINATION ${SCISSORHANDS_LIB_DIR})
 
 scissorhands_library(report COLD
   SOURCES report/junit.cpp report/progress_bar.cpp report/section.cpp report/table.cpp
@@ -38,18 +44,20 @@ scissorhands_library(report COLD
 scissorhands_library(plot COLD SOURCES report/plot.cpp PUBLIC sh::report PRIVATE PkgConfig::utf8proc)
 
 scissorhands_library(judge
-  SOURCES judge/attention_judge.cpp judge/bounds/attention_bound.cpp judge/bounds/rounding.cpp
-          judge/call_judge.cpp judge/eviction/*.cpp judge/eviction/rules/*.cpp judge/head_judge.cpp
-          judge/judge_trace.cpp judge/lock_step.cpp judge/stored_rows.cpp
+  SOURCES judge/attention_judge.cpp judge/bounds/attention_bound.cpp judge/bounds/narrowing.cpp
+          judge/bounds/rounding.cpp judge/call_judge.cpp judge/eviction/*.cpp
+          judge/eviction/rules/*.cpp judge/head_judge.cpp judge/judge_trace.cpp judge/lock_step.cpp
+          judge/stored_rows.cpp
   PUBLIC sh::contract)
 scissorhands_library(model_judge
   SOURCES judge/bounds/stage_bounds.cpp judge/model_judge.cpp
   PUBLIC sh::judge sh::transformer)
 
 scissorhands_library(subjects
-  SOURCES subjects/answers.cpp subjects/pages.cpp subjects/subject.cpp subjects/subject_info.cpp
-          subjects/worker_process.cpp
+  SOURCES subjects/answers.cpp subjects/attend_request.cpp subjects/pages.cpp subjects/strides.cpp
+          subjects/subject.cpp subjects/subject_info.cpp subjects/worker_process.cpp
   PUBLIC sh::contract sh::host sh::protocol)
+add_dependencies(sh_subjects sh_keeper)
 scissorhands_library(model_subject
   SOURCES subjects/model_subject.cpp
   PUBLIC sh::checkpoint sh::subjects)
@@ -57,15 +65,18 @@ scissorhands_library(model_subject
 scissorhands_library(runs COLD SOURCES runs/*.cpp PUBLIC sh::report)
 
 scissorhands_library(case_data
-  SOURCES cases/case.cpp cases/plan.cpp cases/random_inputs.cpp cases/run_case.cpp
+  SOURCES cases/call_inputs.cpp cases/case.cpp cases/edges.cpp
+          cases/plan.cpp cases/random_inputs.cpp cases/run_case.cpp
           cases/scripted_inputs.cpp cases/survivors.cpp
   PUBLIC sh::judge sh::subjects)
 # Debian's RapidCheck is not position-independent, so this goes into executables only.
 scissorhands_library(cases COLD
   SOURCES cases/attention_plans.cpp cases/cache_plans.cpp cases/case_file.cpp cases/check.cpp
-          cases/check_records.cpp cases/check_report.cpp cases/draw_setup.cpp
-          cases/failure_report.cpp cases/generators.cpp cases/looser_profile.cpp cases/script.cpp
-          cases/shrinking.cpp cases/verdict_report.cpp
+          cases/check_records.cpp cases/check_report.cpp cases/counterexample.cpp
+          cases/covering.cpp cases/draw_features.cpp cases/draw_setup.cpp cases/factors.cpp
+          cases/failure_report.cpp cases/generators.cpp cases/looser_profile.cpp
+          cases/model_shape.cpp cases/script.cpp cases/shrinking.cpp cases/verdict_report.cpp
+          cases/work.cpp
   PUBLIC sh::case_data sh::runs rapidcheck
   PRIVATE Boost::headers)
 

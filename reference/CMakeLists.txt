@@ -1,6 +1,6 @@
 # A library is a folder, or the part of one that some command can do without.
 scissorhands_library(base
-  SOURCES base/files.cpp base/float_type.cpp base/parallel.cpp base/parse.cpp
+  SOURCES base/byte_format.cpp base/files.cpp base/float_type.cpp base/parallel.cpp base/parse.cpp
   PUBLIC fmt::fmt
   PRIVATE OpenMP::OpenMP_CXX PkgConfig::utf8proc)
 

@@ -29,6 +29,8 @@ enum {
 };
 
 enum { SH_F32 = 1, SH_F16 = 2, SH_BF16 = 3, SH_INT4 = 4 };
+/* The 8-bit caches of a kernel that only attends. It must ask for them in kv_formats. */
+enum { SH_FP8_E4M3 = 5, SH_FP8_E5M2 = 6, SH_INT8 = 7 };
 enum { SH_COUNT_LOW = 0, SH_COUNT_HIGH = 1, SH_COUNT_RATE = 2 };
 enum { SH_THRESHOLD_STEP = 0, SH_THRESHOLD_HELD = 1 };
 enum { SH_NO_FILL = -1 };
@@ -43,7 +45,7 @@ typedef struct sh_error {
 typedef struct sh_cache_config {
   uint32_t size;
   int32_t io_type;   /* of q, k, v and out: SH_F32, SH_F16 or SH_BF16 */
-  int32_t kv_format; /* io_type, or SH_INT4 */
+  int32_t kv_format; /* io_type, SH_INT4, or an 8-bit format that you asked for */
   int32_t count;
   int32_t threshold;
   int32_t fill; /* the byte to put in all of your memory before use, or SH_NO_FILL */
@@ -59,6 +61,11 @@ typedef struct sh_cache_config {
   int64_t guard_bytes;       /* to keep on both sides of each allocation; a multiple of 256 */
   double scale;              /* the factor on q.k */
   const char* const* tuning; /* "key=value" strings, then NULL; valid during create only */
+
+  /* These are for version 2 of the table "attend". */
+  int64_t value_dim;      /* the last axis of v and out; head_dim unless you declare others */
+  int64_t sliding_window; /* the most keys that a query sees, its own included; 0 for all */
+  double softcap;         /* 0 for none */
 } sh_cache_config;
 
 /* The next steps of each sequence. The tensors are dense, with one row for each token: first
@@ -99,6 +106,8 @@ typedef struct sh_support {
   int32_t max_head_dim;
   int32_t max_group; /* query heads for each KV head */
   int32_t max_batch;
+  int32_t max_kv_heads;
+  int32_t usual_scale; /* not zero if the scale must be 1 / sqrt(head_dim) */
 } sh_support;
 
 typedef struct sh_cache sh_cache; /* yours to define */
@@ -131,9 +140,39 @@ typedef struct sh_subject {
   const void* (*find_table)(const char* name, uint32_t version);
 } sh_subject;
 
-/* ---- The table "attend", version 1: a kernel that only attends. ---- */
+/* ---- The table "attend", versions 1 and 2: a kernel that only attends. ---- */
 
-/* One decode step of `rows` sequences. K and V lie in pages. Dense tensors are the case of one
+/* Version 2 adds members at the ends of the two structs. The oracle asks find_table for it first.
+ * docs/attention.md defines each feature. Declare SH_BIT of those that you have. */
+enum {
+  SH_QUERY_LENGTHS = 0,
+  SH_SLIDING_WINDOW = 1,
+  SH_SOFTCAP = 2,
+  SH_SINK_LOGITS = 3,
+  SH_ALIBI = 4,
+  SH_LATENT = 5, /* v is the first value_dim elements of k */
+  SH_STRIDED = 6,
+  SH_FAR_PAGES = 7
+};
+enum { SH_LSE_NONE = 0, SH_LSE_BASE_E = 1, SH_LSE_BASE_2 = 2 };
+enum { SH_EMPTY_NEVER = 0, SH_EMPTY_ZERO = 1, SH_EMPTY_IGNORED = 2 };
+enum { SH_SCALES_TENSOR = 0, SH_SCALES_HEAD = 1, SH_SCALES_TOKEN = 2 };
+/* The key at position j gains slope * (j - origin). */
+enum {
+  SH_ORIGIN_QUERY = 0,       /* the query's position */
+  SH_ORIGIN_FIRST_KEY = 1,   /* zero */
+  SH_ORIGIN_FIRST_QUERY = 2, /* the position of the row's first query */
+  SH_ORIGIN_QUERY_INDEX = 3  /* the query's index within its row */
+};
+
+/* The only values to try for a feature; NAN among them stands for "off". With a count of zero the
+ * oracle chooses, and leaves the feature off in some cases. */
+typedef struct sh_values {
+  const double* values;
+  int64_t count;
+} sh_values;
+
+/* One step of `rows` sequences. K and V lie in pages. Dense tensors are the case of one
  * page for each row, in order. The pages are described twice, so take the form that suits. */
 typedef struct sh_attend {
   uint32_t size;
@@ -147,14 +186,31 @@ typedef struct sh_attend {
   void* out; /* [rows, query_heads, head_dim] */
 
   /* Token i of a row is in page table[row][i / page_size]. */
-  const int32_t* lengths; /* [rows]; at least 1 */
+  const int32_t* lengths; /* [rows]; at least 1, unless you declare empty_rows */
   int64_t table_width;
   const int32_t* table; /* [rows, table_width] */
 
   /* A row's pages are indices[indptr[row]] up to, but without, indices[indptr[row + 1]]. */
   const int32_t* indptr; /* [rows + 1] */
   const int32_t* indices;
-  const int32_t* last_page_len; /* [rows]; from 1 to page_size */
+  const int32_t* last_page_len; /* [rows]; from 1 to page_size, or 0 for an empty row */
+
+  /* Version 2. q, out and lse have `queries` rows, and the last axis of v and out is value_dim.
+   * A pointer is NULL if you have not declared its feature, or if the case leaves it off. */
+  int64_t queries;              /* in all rows together */
+  const int32_t* query_lengths; /* [rows]; a row's queries are those of its last tokens */
+  const float* sink_logits;     /* [query_heads] */
+  const float* alibi_slopes;    /* [query_heads] */
+  int32_t kv_scales;            /* the scales are [1], [kv_heads] or [pages, page_size, kv_heads] */
+  const float* k_scale;         /* a key is its 8-bit code times its scale */
+  const float* v_scale;
+  float* lse; /* [queries, query_heads], for you to fill in */
+
+  /* In elements, for all axes but the last. They differ from a dense tensor's only with SH_STRIDED,
+   * and those of v also with SH_LATENT. */
+  int64_t q_strides[2];
+  int64_t k_strides[3];
+  int64_t v_strides[3];
 } sh_attend;
 
 typedef struct sh_attend_table {
@@ -165,6 +221,22 @@ typedef struct sh_attend_table {
   const int32_t* page_sizes; /* the usual one first, then 0; NULL for dense tensors */
   int32_t no_shuffle;        /* not zero to have the pages in order */
   int32_t no_poison;         /* not zero to have zeros in the slots that hold no token */
+
+  /* Version 2. In every member, zero declares nothing and sets no limit. */
+  uint32_t features; /* SH_BIT of each */
+  int32_t lse;
+  int32_t empty_rows;
+  uint32_t kv_scales; /* SH_BIT of each; zero is SH_SCALES_TENSOR alone */
+  int32_t alibi_origin;
+  int32_t alibi_before_cap; /* not zero if the bias is added first */
+  int64_t max_length;       /* of a row */
+  int64_t max_query_length;
+  const int32_t* value_dims; /* then 0; NULL if it is always head_dim */
+  sh_values query_lengths;
+  sh_values sliding_windows;
+  sh_values softcaps;
+  sh_values sink_logits;
+  sh_values alibi_slopes;
 } sh_attend_table;
 
 /* ---- The table "model", version 1: a whole decoder. Optional. ---- */

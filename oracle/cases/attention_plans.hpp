@@ -3,17 +3,20 @@
 #pragma once
 
 #include "oracle/cases/plan.hpp"
-#include "oracle/contract/support.hpp"
+#include "oracle/cases/recipe.hpp"
 
 namespace scissorhands {
 
-Plan draw_small_attention(const Support& support);
-/// Rows that cross several pages or splits of hundreds of tokens, with more than one head.
-Plan draw_long_attention(const Support& support, Index turn);
+/// These three take the features of the recipe, and choose their own sizes.
+Plan draw_small_attention(const Recipe& recipe, const Support& support);
 /// One length in every 32, up to 1,088 tokens. Any 32 turns in a row try each of those lengths, so
 /// the edges of a kernel's splits are met wherever they lie.
-Plan draw_sweep_of_lengths(const Support& support, Index turn);
-/// Takes its kinds of case in turn, by `index`.
-Plan draw_large_attention(const Support& support, Index index);
+Plan draw_sweep_of_lengths(const Recipe& recipe, const Support& support, Index turn);
+/// Rows of one token, whose logits lie below any finite stand-in for −∞. It is a small case like
+/// the others if the subject takes none whose logits can be exact.
+Plan draw_bottomless_logits(const Recipe& recipe, const Support& support);
+
+/// `room` is how many times over the recipe's work would fit the usual work of a case.
+Plan draw_calls(const Recipe& recipe, const Support& support, double room);
 
 }  // namespace scissorhands

@@ -6,6 +6,7 @@
 #include "oracle/cases/draw.hpp"
 #include "oracle/cases/draw_setup.hpp"
 #include "oracle/cases/script.hpp"
+#include "oracle/cases/work.hpp"
 
 namespace scissorhands {
 namespace {
@@ -120,15 +121,35 @@ void make_widest_heads(Plan& plan, const Support& support) {
   set_prompt(plan, plan.setup.options.budget - 1);
 }
 
+/// A small cache that lives past `position`, so that a narrow position or step count wraps.
+void make_far_positions(Plan& plan, const Support& support, Index position) {
+  CacheOptions& options = plan.setup.options;
+  options.budget = between(120, 140);
+  draw_policy(options, support);
+  options.recent = 4;
+  options.drop = options.budget - 16;
+  set_heads(plan.setup, support, 1, 1, 8);
+  set_batch(plan, support, 1);
+  set_prompt(plan, position + 4 * options.budget);
+}
+
+/// Many sequences or heads, each with a few tokens and one eviction.
+void make_crowd(Plan& plan, const Support& support, Index batch, Index kv_heads, Index group) {
+  plan.setup.options.budget = between(4, 12);
+  draw_policy(plan.setup.options, support);
+  set_heads(plan.setup, support, kv_heads, group, 16);
+  set_batch(plan, support, batch);
+  set_prompt(plan, plan.setup.options.budget);
+}
+
 }  // namespace
 
 Plan draw_small_cache(const Support& support) {
   Plan plan;
   CacheSetup& setup = plan.setup;
   const auto first_scripted = static_cast<Index>(InputKind::kNearThreshold);
-  plan.inputs = static_cast<InputKind>(chance(20)   ? between(first_scripted, kInputKinds - 1)
-                                       : chance(12) ? 0
-                                                    : between(0, kInputKinds - 1));
+  plan.inputs = chance(33) ? static_cast<InputKind>(between(first_scripted, kInputKinds - 1))
+                           : draw_random_inputs(false);
   draw_types(setup, support, plan.inputs == InputKind::kNarrowGroups ? 80 : 20);
   const Index budget = setup.options.budget = draw_budget();
   draw_policy(setup.options, support);
@@ -158,15 +179,49 @@ Plan draw_long_cache(const Support& support, Index turn) {
   return plan;
 }
 
+Plan draw_cache(const Recipe& recipe, const Support& support) {
+  Plan plan = start_plan(recipe, support);
+  CacheOptions& options = plan.setup.options;
+  if (!is_quantised(options.kv)) {
+    Support one_type = support;
+    one_type.types = {plan.setup.type};
+    draw_types(plan.setup, one_type, 0);
+  }
+  options.budget = draw_size(recipe.length);
+  draw_policy(options, support);
+  const Life life = life_of(recipe.history, options.budget);
+  const CacheOptions& asked = recipe.setup.options;
+  options.count = asked.count;
+  options.threshold = asked.threshold;
+  options.sink = std::min(asked.sink, options.budget - 1);
+  options.recent = std::min({options.recent, options.budget / 8, options.budget - options.sink});
+  options.drop = life.drop;
+  fit_to_budget(options);
+
+  set_batch(plan, support, draw_size(recipe.rows));
+  set_prompt(plan, 0);
+  std::vector<Index>& prompts = plan.script.front().tokens;
+  for (Index& tokens : prompts) tokens = between(0, 6);
+  prompts[between(0, plan.setup.batch - 1)] = between(life.steps / 2, life.steps);
+  prompts.back() = life.steps;
+  return plan;
+}
+
 Plan draw_large_cache(const Support& support, Index index) {
   Plan plan;
   draw_types(plan.setup, support, 15);
-  switch (index % 5) {
+  constexpr Index kKinds = 15;
+  switch (const Index kind = index % kKinds; kind < 10 ? kind % 5 : kind) {
     case 0: make_far_offsets(plan, support, 2); break;
     case 1: make_far_offsets(plan, support, 3); break;
-    case 2: make_wide_counters(plan, support, index % 10 < 5); break;
-    case 3: make_many_ties(plan, support, index % 10 < 5); break;
-    default: (index % 10 < 5 ? make_long_sums : make_widest_heads)(plan, support); break;
+    case 2: make_wide_counters(plan, support, kind < 5); break;
+    case 3: make_many_ties(plan, support, kind < 5); break;
+    case 4: (kind < 5 ? make_long_sums : make_widest_heads)(plan, support); break;
+    case 10: make_far_positions(plan, support, Index{1} << 15); break;
+    case 11: make_crowd(plan, support, between(257, 300), one_of({1, 2}), one_of({1, 2})); break;
+    case 12: make_crowd(plan, support, between(1, 3), 64, one_of({1, 4})); break;
+    case 13: make_crowd(plan, support, between(1, 3), one_of({1, 2}), 128); break;
+    default: make_far_positions(plan, support, Index{1} << (index < kKinds ? 16 : 17)); break;
   }
   return plan;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "oracle/cases/plan.hpp"
+#include "oracle/cases/recipe.hpp"
 #include "oracle/contract/support.hpp"
 
 namespace scissorhands {
@@ -10,6 +11,8 @@ Plan draw_small_cache(const Support& support);
 /// Rows that cross several pages or splits of hundreds of tokens, with unequal lengths and more
 /// than one head. Many kernels have no way to make those tiny.
 Plan draw_long_cache(const Support& support, Index turn);
+/// Two sequences go through the recipe's history, and any others take a few tokens beside them.
+Plan draw_cache(const Recipe& recipe, const Support& support);
 /// Takes its kinds of case in turn, by `index`.
 Plan draw_large_cache(const Support& support, Index index);
 

@@ -23,10 +23,12 @@ Case as_cache_case(const Case& test, const Support& support) {
   const Index width = test.setup.heads.query_width();
   for (const AttentionCall& call : test.attention_calls) {
     Feed feed{.tokens = call.lengths, .k = call.k, .v = call.v};
+    const std::vector<Index> first_queries = starts_of(call.query_lengths);
     feed.tokens.resize(test.setup.batch);
     for (Index row = 0; row < std::ssize(call.lengths); ++row) {
       feed.q.resize(feed.q.size() + call.lengths[row] * width);
-      std::ranges::copy(row_of(call.q, row, width), feed.q.end() - width);
+      const Index own = std::min(call.query_lengths[row], call.lengths[row]) * width;
+      std::copy_n(call.q.begin() + first_queries[row] * width, own, feed.q.end() - own);
     }
     converted.calls.push_back({.feed = std::move(feed)});
     for (Index row = 0; row < std::ssize(call.lengths); ++row)

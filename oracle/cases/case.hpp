@@ -25,7 +25,7 @@ struct Case {
 };
 
 /// Puts calls of attention to a whole cache. Each row becomes a sequence
-/// whose queries are zero but for the last, under a budget that it does not reach.
+/// whose queries are zero but for the row's own, under a budget that it does not reach.
 Case as_cache_case(const Case& test, const Support& support);
 
 }  // namespace scissorhands

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <boost/crc.hpp>
 
+#include "oracle/contract/calls_file.hpp"
 #include "oracle/contract/setup_file.hpp"
 #include "oracle/judge/eviction/rule.hpp"
 #include "reference/base/errors.hpp"
@@ -16,7 +17,9 @@ namespace {
 constexpr std::string_view kFormat = "scissorhands-case";
 // A whole cache's case is still written as version 1, which every release reads.
 constexpr Index kCacheVersion = 1;
-constexpr Index kAttentionVersion = 2;
+// Calls of attention were saved as version 2 before they had features.
+constexpr Index kPlainAttentionVersion = 2;
+constexpr Index kAttentionVersion = 3;
 constexpr std::int32_t kReset = -1;
 constexpr Index kMostHeads = 65536;
 constexpr Index kMostCounts = Index{1} << 24;
@@ -83,7 +86,7 @@ std::vector<Call> read_calls(const TensorFile& file, const CacheSetup& setup) {
   return calls;
 }
 
-std::vector<AttentionCall> read_attention_calls(const TensorFile& file, Index batch) {
+std::vector<AttentionCall> read_plain_calls(const TensorFile& file, Index batch) {
   const TableCheck require{file, "lengths"};
   RowReader q(file.tensors.at("q"));
   RowReader k(file.tensors.at("k"));
@@ -101,7 +104,8 @@ std::vector<AttentionCall> read_attention_calls(const TensorFile& file, Index ba
     require(rows > 0, "has a call without a row");
     require(rows <= q.rows_left() && tokens <= k.rows_left(),
             "calls for tokens that are not there");
-    calls.push_back({lengths, q.take(rows), k.take(tokens), v.take(tokens)});
+    calls.push_back({lengths, std::vector<std::int32_t>(rows, 1), q.take(rows), k.take(tokens),
+                     v.take(tokens)});
   }
   require(!calls.empty(), "has no call");
   require(q.rows_left() == 0 && k.rows_left() == 0, "leaves tokens unused");
@@ -132,31 +136,32 @@ Case read_cache_case(const TensorFile& file) {
   return test;
 }
 
-Case read_attention_case(const TensorFile& file) {
+Case read_plain_attention_case(const TensorFile& file) {
   Case test{.setup = read_attention_setup(file, -1)};
   test.setup.batch = read_batch(file, "lengths", test.setup.heads);
-  test.attention_calls = read_attention_calls(file, test.setup.batch);
-  Index longest = 1;
-  for (const AttentionCall& call : test.attention_calls)
-    longest = std::max<Index>(longest, std::ranges::max(call.lengths));
-  test.setup.options = options_for_rows(longest, test.setup.type);
+  test.attention_calls = read_plain_calls(file, test.setup.batch);
+  fit_to_calls(test.setup, test.attention_calls);
   return test;
+}
+
+Case read_attention_case(const TensorFile& file) {
+  auto [setup, calls] = read_attention_calls(file);
+  read_fields(file, Field::Scope::kPlacement, setup);
+  return {.setup = std::move(setup), .attention_calls = std::move(calls)};
 }
 
 std::vector<NamedTensor> tensors_of(const Case& test) {
   const CacheSetup& setup = test.setup;
+  if (test.attends_only()) return tensors_of(setup, test.attention_calls);
   std::vector<double> q, k, v;
   std::vector<std::int32_t> table;
-  const auto add = [&](const auto& call, std::vector<std::int32_t> counts) {
+  for (const Call& call : test.calls) {
+    std::vector<std::int32_t> counts = call.feed.tokens;
     counts.resize(setup.batch);
     table.insert(table.end(), counts.begin(), counts.end());
-    append(q, call.q);
-    append(k, call.k);
-    append(v, call.v);
-  };
-  for (const AttentionCall& call : test.attention_calls) add(call, call.lengths);
-  for (const Call& call : test.calls) {
-    add(call.feed, call.feed.tokens);
+    append(q, call.feed.q);
+    append(k, call.feed.k);
+    append(v, call.feed.v);
     if (call.reset) table.end()[*call.reset - setup.batch] = kReset;
   }
   const auto tensor = [&](const char* name, const std::vector<double>& values, Index heads) {
@@ -169,10 +174,7 @@ std::vector<NamedTensor> tensors_of(const Case& test) {
   return {tensor("q", q, setup.heads.query_heads),
           tensor("k", k, setup.heads.kv_heads),
           tensor("v", v, setup.heads.kv_heads),
-          {test.attends_only() ? "lengths" : "calls",
-           "I32",
-           {std::ssize(table) / setup.batch, setup.batch},
-           bytes_of(table)}};
+          {"calls", "I32", {std::ssize(table) / setup.batch, setup.batch}, bytes_of(table)}};
 }
 
 }  // namespace
@@ -183,7 +185,7 @@ Path save_case(const Case& test, const Path& folder) {
       {"format", std::string(kFormat)},
       {"version", std::to_string(test.attends_only() ? kAttentionVersion : kCacheVersion)},
       {"inputs", test.inputs}};
-  for (const Field::Scope scope : {kCache, kAttention, kSubject}) {
+  for (const Field::Scope scope : {kCache, kAttention, kFeature, kPlacement, kSubject}) {
     if (scope == kCache && test.attends_only()) continue;
     for (auto& [key, text] : texts_of(test.setup, scope)) metadata[key] = std::move(text);
   }
@@ -198,7 +200,9 @@ Path save_case(const Case& test, const Path& folder) {
 Case load_case(const Path& path) {
   const TensorFile file = read_safetensors(path);
   const Index version = require_format(file, kFormat, kAttentionVersion);
-  Case test = version == kCacheVersion ? read_cache_case(file) : read_attention_case(file);
+  Case test = version == kCacheVersion            ? read_cache_case(file)
+              : version == kPlainAttentionVersion ? read_plain_attention_case(file)
+                                                  : read_attention_case(file);
   read_fields(file, Field::Scope::kSubject, test.setup);
   if (file.metadata.contains("inputs")) test.inputs = file.metadata.at("inputs");
   return test;

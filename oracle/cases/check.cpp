@@ -1,77 +1,46 @@
 #include "oracle/cases/check.hpp"
 
-#include <rapidcheck.h>
-
 #include <algorithm>
 #include <map>
 #include <mutex>
 
+#include "oracle/cases/counterexample.hpp"
 #include "oracle/cases/generators.hpp"
-#include "oracle/cases/shrinking.hpp"
 #include "reference/base/parallel.hpp"
 
 namespace scissorhands {
 namespace {
 
-// Shrinking stops after this much work, counted and not timed, so that it repeats exactly.
-constexpr Index kShrinkingWork = 40'000'000;
-constexpr Index kWorkOfStarting = 20'000;
-
-/// A cache attends at every step, and a kernel that only attends meets each token once.
-Index work_of(const Plan& plan) {
-  const Index tokens = plan.tokens();
-  const Index meetings = plan.attends_only ? 4 : std::min(tokens, plan.setup.options.budget);
-  return kWorkOfStarting + tokens * meetings / 4;
-}
-
-rc::Shrinkable<Plan> generate(const Support& support, const CheckRequest& request, Index index) {
+Plan generate(Generator& generator, Index index) {
   static std::mutex mutex;  // RapidCheck's generators keep their context in global variables
   const std::lock_guard lock(mutex);
-  const rc::Random random({request.seed, static_cast<std::uint64_t>(index), 0, 0});
-  return rc::shrinkable::shrinkRecur(
-      plans(support, request.tier, index)(random, rc::kNominalSize).value(),
-      [&support](const Plan& plan) {
-        return rc::seq::fromContainer(simpler_plans(plan, support));
-      });
+  return generator.plan(index);
 }
 
-Counterexample shrink(Subject& subject, const rc::Shrinkable<Plan>& plan, const Failure& failure) {
-  Counterexample original{build_case(plan.value()), failure, plan.value().tokens()};
-  Counterexample smallest = original;
-  // Every candidate that still hangs costs a whole timeout, so use a short one and confirm.
-  const Seconds timeout = subject.timeout();
-  const bool hangs = failure.kind == Failure::Kind::kHang;
-  if (hangs) subject.set_timeout(std::min(timeout, Seconds(0.1) + 10 * subject.slowest_call()));
-
-  Index work = 0;
-  rc::shrinkable::findLocalMin(plan, [&](const Plan& candidate) {
-    if (work > kShrinkingWork) return false;
-    work += work_of(candidate);
-    Case test = build_case(candidate);
-    const Outcome outcome = run_case(subject, test);
-    if (!outcome.failure || outcome.failure->kind != failure.kind) return false;
-    smallest.test = std::move(test);
-    smallest.failure = *outcome.failure;
-    return true;
-  });
-
-  if (!hangs) return smallest;
-  subject.set_timeout(timeout);
-  const Outcome confirmation = run_case(subject, smallest.test);
-  if (!confirmation.failure) return original;
-  smallest.failure = *confirmation.failure;
-  return smallest;
+Outcome run_plan(Subject& subject, const Plan& plan, const CheckRequest& request) {
+  Outcome outcome = run_case(subject, build_case(plan));
+  if (outcome.failure && request.overlook && request.overlook(*outcome.failure))
+    return {.verdict = Verdict::kUnsupported, .reason = outcome.failure->message};
+  return outcome;
 }
 
 /// Takes outcomes in any order, and adds them up in the order of their cases.
 class Ledger {
  public:
   Ledger(CheckResult& result, const CheckRequest& request, const Progress& progress)
-      : result_(result), request_(request), end_(request.cases), progress_(progress) {}
+      : result_(result),
+        request_(request),
+        end_(request.cases),
+        progress_(progress),
+        deadline_(request.time_limit) {}
 
   /// The next case to run, if any is still needed.
   std::optional<Index> take() {
     const std::lock_guard lock(mutex_);
+    if (0 < taken_ && taken_ < end_ && deadline_.has_passed()) {
+      end_ = taken_;
+      result_.ran_out_of_time = true;
+    }
     return taken_ < end_ ? std::optional(taken_++) : std::nullopt;
   }
 
@@ -100,6 +69,7 @@ class Ledger {
   const CheckRequest& request_;
   Index end_;
   const Progress& progress_;
+  Deadline deadline_;
   Index taken_ = 0;
   Index added_ = 0;
   std::map<Index, Outcome> waiting_;
@@ -124,8 +94,17 @@ void CheckResult::add(Index index, const Outcome& outcome) {
 }
 
 CheckResult check(Subject& subject, const CheckRequest& request, const Progress& progress) {
-  const Support& support = subject.info().support;
   CheckResult result{.subject = subject.info()};
+  std::optional<Generator> generator;
+  try {
+    generator.emplace(subject.info().support,
+                      Profile::parse(subject.info().profile, "the subject's profile"), request.tier,
+                      request.seed, request.like);
+  } catch (const Unsupported& refusal) {
+    result.verdict = Verdict::kUnsupported;
+    result.reason = refusal.what();
+    return result;
+  }
   Ledger ledger(result, request, progress);
   parallel_for(subject.info().on_accelerator ? 1 : thread_count(), [&](Index thread) {
     std::optional<Subject> own;
@@ -133,10 +112,8 @@ CheckResult check(Subject& subject, const CheckRequest& request, const Progress&
     try {
       while (const auto index = ledger.take()) {
         const auto known = request.recall ? request.recall(*index) : std::nullopt;
-        ledger.enter(
-            *index, known
-                        ? *known
-                        : run_case(runner, build_case(generate(support, request, *index).value())));
+        ledger.enter(*index,
+                     known ? *known : run_plan(runner, generate(*generator, *index), request));
       }
     } catch (...) {
       ledger.abandon();
@@ -144,10 +121,9 @@ CheckResult check(Subject& subject, const CheckRequest& request, const Progress&
     }
   });
   if (const auto& failure = ledger.failure()) {
-    const rc::Shrinkable<Plan> plan = generate(support, request, result.failed_case);
+    if (request.announce) request.announce(result.failed_case, *failure);
     result.counterexample =
-        request.shrink ? shrink(subject, plan, *failure)
-                       : Counterexample{build_case(plan.value()), *failure, plan.value().tokens()};
+        investigate(subject, generate(*generator, result.failed_case), *failure, request);
   }
   return result;
 }
@@ -157,7 +133,11 @@ CheckResult replay(Subject& subject, const Case& test) {
   const Outcome outcome = run_case(subject, test);
   result.add(0, outcome);
   result.oracle_evicted = subject.info().attends_only() && !test.attends_only();
-  if (outcome.failure) result.counterexample = {test, *outcome.failure, test.tokens()};
+  if (outcome.failure) {
+    result.counterexample = {test, *outcome.failure, test.tokens()};
+    result.counterexample->passes_without_poison =
+        passes_without_poison(subject, test, *outcome.failure);
+  }
   return result;
 }
 

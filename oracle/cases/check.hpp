@@ -1,10 +1,27 @@
 // The property test: on every generated case, the subject stays in lock step with the oracle.
 #pragma once
 
+#include "oracle/cases/model_shape.hpp"
 #include "oracle/cases/run_case.hpp"
 #include "oracle/cases/tier.hpp"
 
 namespace scissorhands {
+
+/// The end of a time limit that begins now. Without a limit it never comes.
+class Deadline {
+ public:
+  explicit Deadline(std::optional<Seconds> limit) : limit_(limit) {}
+
+  std::optional<Seconds> time_left() const {
+    if (!limit_) return std::nullopt;
+    return *limit_ - (std::chrono::steady_clock::now() - start_);
+  }
+  bool has_passed() const { return time_left().value_or(Seconds(1)) <= Seconds(0); }
+
+ private:
+  std::optional<Seconds> limit_;
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+};
 
 struct CheckRequest {
   Index cases = default_cases(Tier::kSmall);
@@ -15,6 +32,13 @@ struct CheckRequest {
   std::function<std::optional<Outcome>(Index)> recall;
   /// Is given each outcome, in order and one at a time, up to the first failure.
   std::function<void(Index, const Outcome&)> keep;
+  /// Is told of the failure, and of its case's index, before that case is shrunk.
+  std::function<void(Index, const Failure&)> announce;
+  /// A failure for which this is true leaves its case unjudged.
+  std::function<bool(const Failure&)> overlook;
+  /// No case begins after this long. Shrinking then has as long again.
+  std::optional<Seconds> time_limit;
+  std::optional<ModelShape> like;
 };
 
 struct Counterexample {
@@ -22,6 +46,11 @@ struct Counterexample {
   Failure failure;
   Index original_tokens = 0;  ///< before shrinking
   std::optional<Path> saved_as;
+
+  // These are the results of running it again, if that was done.
+  std::optional<bool> repeats;  ///< in a fresh worker
+  bool passes_without_poison = false;
+  bool passes_in_usual_shape = false;
 };
 
 struct CheckResult {
@@ -34,6 +63,7 @@ struct CheckResult {
   Index failed_case = 0;  ///< its index, from 0, among all that were drawn
   /// The reference kept a cache for a kernel that only attends, as in a whole cache's saved case.
   bool oracle_evicted = false;
+  bool ran_out_of_time = false;
   std::optional<Counterexample> counterexample;
   std::optional<std::string> passes_under;  ///< a wider profile, if one was sought and found
 

@@ -14,6 +14,17 @@ SubjectInfo read_subject(const JsonValue& record) {
   return subject;
 }
 
+/// The records of the first release have none of these keys.
+Reach read_reach(const JsonValue& record) {
+  Reach reach;
+  for (const ReachSize& size : kReachSizes) reach.*size.member = record[size.name].integer_or(0, 0);
+  if (record["exercised"]) {
+    for (const JsonValue& keyword : record["exercised"].elements())
+      reach.exercised.insert(keyword.string());
+  }
+  return reach;
+}
+
 }  // namespace
 
 Json record_of(const SubjectInfo& subject) {
@@ -32,6 +43,10 @@ JsonMembers record_of(const Outcome& outcome) {
                       {"evictions", tally.evictions},
                       {"undetermined", tally.undetermined},
                       {"allowance_used", tally.allowance_used}};
+  for (const ReachSize& size : kReachSizes)
+    members.emplace_back(size.name, tally.reach.*size.member);
+  members.emplace_back("exercised",
+                       Json::array({tally.reach.exercised.begin(), tally.reach.exercised.end()}));
   if (!outcome.reason.empty()) members.emplace_back("reason", outcome.reason);
   return members;
 }
@@ -48,7 +63,8 @@ Outcome read_outcome(const JsonValue& record) {
   return {.verdict = static_cast<Verdict>(
               parse_choice(record["verdict"].string(), record["verdict"].where(), recorded)),
           .tally = {record["steps"].integer(0), record["evictions"].integer(0),
-                    record["undetermined"].integer(0), record["allowance_used"].real()},
+                    record["undetermined"].integer(0), record["allowance_used"].real(),
+                    read_reach(record)},
           .reason = record["reason"].string_or("")};
 }
 

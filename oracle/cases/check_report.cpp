@@ -20,13 +20,14 @@ Section present(const CheckResult& result, const FailureReport& failure) {
       "the subject's profile, the arithmetic that it declares. Every eviction must be one that "
       "correct arithmetic could make; it is undetermined if rounding allows more than one.",
       result.verdict);
-  section.headline = result.verdict == Verdict::kPass
-                         ? fmt::format("{} agreed with the oracle on {}", result.subject.name,
-                                       counted(result.cases, "case"))
-                     : result.verdict == Verdict::kFail
-                         ? fmt::format("{} failed case {}", result.subject.name,
-                                       with_commas(result.failed_case + 1))
-                         : "no case could be judged";
+  section.headline =
+      result.verdict == Verdict::kPass
+          ? fmt::format("{} agreed with the oracle on {}", result.subject.name,
+                        counted(result.cases, "case"))
+      : result.verdict == Verdict::kFail ? fmt::format("{} failed case {}", result.subject.name,
+                                                       with_commas(result.failed_case + 1))
+      : result.unsupported == 0 && !result.reason.empty() ? result.reason
+                                                          : "no case could be judged";
   add_subject(section, result.subject, result.oracle_evicted);
   if (result.unsupported > 0) {
     section.tables.front().rows.push_back(
@@ -38,6 +39,10 @@ Section present(const CheckResult& result, const FailureReport& failure) {
       {{"cases", result.cases}, {"unsupported", result.unsupported}, {"reason", result.reason}});
   add_tally(section, result.tally, result.tally.steps,
             !result.subject.attends_only() || result.oracle_evicted);
+  add_reach(section, result.tally.reach, result.subject.attends_only());
+  if (result.ran_out_of_time && result.verdict != Verdict::kFail)
+    section.tables.front().rows.push_back({"stopped early", "by --seconds"});
+  section.json.emplace_back("stopped_early", result.ran_out_of_time);
   add_failure(section, failure);
   section.json.emplace_back("passes_under", result.passes_under);
   return section;
@@ -47,11 +52,13 @@ Section present(const CheckResult& result, std::string_view subject_argument) {
   return present(result, report_failure(result, subject_argument));
 }
 
-Section present_trace(const Outcome& outcome, const std::optional<std::string>& passes_under) {
+Section present_trace(const Outcome& outcome, bool is_of_calls,
+                      const std::optional<std::string>& passes_under) {
   Section section = start_verdict("Trace", "", outcome.verdict);
   section.headline =
       outcome.verdict == Verdict::kPass ? "the trace agrees with the oracle" : outcome.reason;
-  add_tally(section, outcome.tally, outcome.tally.steps);
+  add_tally(section, outcome.tally, outcome.tally.steps, !is_of_calls);
+  add_reach(section, outcome.tally.reach, is_of_calls);
   if (outcome.failure) section.headline = "the trace leaves the oracle's bounds";
   section.json.emplace_back("reason", outcome.reason);
   FailureReport failure = report_failure(outcome.failure);

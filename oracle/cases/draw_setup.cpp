@@ -61,6 +61,8 @@ void draw_unusual_values(CacheSetup& setup, const Support& support) {
   }
 }
 
+std::uint8_t draw_fill() { return draw::element<std::uint8_t>({0xFF, 0xFF, 0x7F}); }
+
 }  // namespace
 
 void draw_types(CacheSetup& setup, const Support& support, Index quantised_percent) {
@@ -87,6 +89,7 @@ std::vector<std::string> draw_tuning(const Support& support) {
 }
 
 void set_heads(CacheSetup& setup, const Support& support, Index kv_heads, Index group, Index dim) {
+  kv_heads = std::min(kv_heads, support.max_kv_heads);
   group =
       support.groups.empty() ? std::min(group, support.max_group) : nearest(support.groups, group);
   setup.heads = {kv_heads * group, kv_heads, nearest(support.head_dims, dim)};
@@ -119,8 +122,29 @@ void draw_small_setup(Plan& plan, const Support& support, bool is_long, Index le
             std::max(dim, least_dim));
   draw_unusual_values(setup, support);
   set_batch(plan, support, is_long ? one_of({1, 1, 1, 2}) : one_of({1, 1, 2, 2, 3, 4}));
-  setup.fill = draw::element<std::uint8_t>({0xFF, 0xFF, 0x7F});
+  setup.fill = draw_fill();
   setup.tuning = draw_tuning(support);
+}
+
+Index draw_size(const SizeClass& sizes) { return between(sizes.least, sizes.most); }
+
+Plan start_plan(const Recipe& recipe, const Support& support) {
+  Plan plan{.setup = recipe.setup, .inputs = recipe.inputs, .style = draw::seed()};
+  CacheSetup& setup = plan.setup;
+  const Index kv_heads = draw_size(recipe.kv_heads);
+  const Index group = draw_size(recipe.group);
+  set_heads(setup, support, kv_heads, group, draw_size(recipe.head_dim));
+  if (recipe.has_unusual_scale) {
+    const Field& scale = *find_field("scale");
+    scale.read(setup, draw::element(scale.unusual), scale.name);
+  }
+  setup.fill = draw_fill();
+  return plan;
+}
+
+InputKind draw_random_inputs(bool attends_only) {
+  const InputKind last = attends_only ? InputKind::kNeedles : InputKind::kStrongAmongWeak;
+  return static_cast<InputKind>(chance(12) ? 0 : between(0, static_cast<Index>(last)));
 }
 
 InputKind inputs_of_long_rows(Index turn) {

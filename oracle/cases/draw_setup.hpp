@@ -3,6 +3,7 @@
 #pragma once
 
 #include "oracle/cases/plan.hpp"
+#include "oracle/cases/recipe.hpp"
 #include "oracle/contract/support.hpp"
 
 namespace scissorhands {
@@ -22,6 +23,12 @@ void set_widest_heads(CacheSetup& setup, const Support& support);
 
 /// The heads, attention, batch, fill and tuning of a case in the small tier.
 void draw_small_setup(Plan& plan, const Support& support, bool is_long, Index least_dim);
+
+/// A plan with the recipe's setup and inputs, and with heads, a scale and a fill drawn for it.
+Plan start_plan(const Recipe& recipe, const Support& support);
+Index draw_size(const SizeClass& sizes);
+/// Any kind that does not dictate the attention, and that suits rows of any length.
+InputKind draw_random_inputs(bool attends_only);
 
 /// Long rows are too few to leave their inputs to chance, so they take them in turn. The first
 /// are the hardest on a merge of splits.

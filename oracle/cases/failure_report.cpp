@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "oracle/contract/fields.hpp"
+#include "oracle/contract/profile.hpp"
 #include "oracle/host/installation.hpp"
 #include "oracle/report/table.hpp"
 
@@ -20,9 +21,11 @@ std::string place_of(const Failure& failure) {
   if (failure.layer) place += fmt::format(", layer {}", *failure.layer);
   if (failure.stage) place += ", " + *failure.stage;
   if (failure.sequence) place += fmt::format(", sequence {}", *failure.sequence);
+  if (failure.query) place += fmt::format(", query {}", *failure.query);
+  const bool is_of_query =
+      failure.kind == Failure::Kind::kOutput || failure.kind == Failure::Kind::kLse;
   if (failure.head)
-    place += fmt::format(", {} head {}", failure.kind == Failure::Kind::kOutput ? "query" : "KV",
-                         *failure.head);
+    place += fmt::format(", {} head {}", is_of_query ? "query" : "KV", *failure.head);
   return place;
 }
 
@@ -35,18 +38,28 @@ JsonMembers members_of(const Failure& failure) {
       {"kind", name(failure.kind)}, {"step", failure.step},         {"head", failure.head},
       {"message", failure.message}, {"layer", failure.layer},       {"sequence", failure.sequence},
       {"element", failure.element}, {"position", failure.position}, {"expected", failure.expected},
-      {"actual", failure.actual},   {"stage", failure.stage}};
+      {"actual", failure.actual},   {"stage", failure.stage},       {"query", failure.query}};
+}
+
+template <class Item>
+std::string abridged(const std::vector<Item>& items, std::string_view separator) {
+  constexpr std::size_t kMostShown = 8;
+  const auto shown = std::span(items).first(std::min(items.size(), kMostShown));
+  return fmt::format("{}{}", fmt::join(shown, separator),
+                     items.size() > kMostShown ? fmt::format("{}…", separator) : "");
 }
 
 std::string describe_calls(const Case& test) {
   std::vector<std::string> calls;
   calls.reserve(test.attention_calls.size() + test.calls.size());
   for (const AttentionCall& call : test.attention_calls) {
-    calls.push_back(fmt::format("attend {}", fmt::join(call.lengths, "+")));
+    calls.push_back("attend " + abridged(call.lengths, "+"));
+    if (std::ranges::max(call.query_lengths) > 1)
+      calls.back() += fmt::format(" with {} queries", abridged(call.query_lengths, "+"));
   }
   for (const Call& call : test.calls) {
     calls.push_back(call.reset ? fmt::format("reset {}", *call.reset)
-                               : fmt::format("feed {}", fmt::join(call.feed.tokens, "+")));
+                               : "feed " + abridged(call.feed.tokens, "+"));
   }
   if (calls.size() > kMostCallsShown) {
     calls[kMostCallsShown] = fmt::format("and {} more", calls.size() - kMostCallsShown);
@@ -58,10 +71,12 @@ std::string describe_calls(const Case& test) {
 /// Without the scale, which stands beside the shape, and the policy, which is the subject's.
 std::string describe_options(const Case& test) {
   std::vector<std::string> options;
-  for (const Field::Scope scope : {Field::Scope::kCache, Field::Scope::kAttention}) {
-    if (scope == Field::Scope::kCache && test.attends_only()) continue;
+  using enum Field::Scope;
+  for (const Field::Scope scope : {kCache, kAttention, kFeature, kPlacement}) {
+    if (scope == kCache && test.attends_only()) continue;
     for (const auto& [option, text] : texts_of(test.setup, scope)) {
-      if (option != "policy" && option != "scale") options.push_back(option + '=' + text);
+      if (option != "policy" && option != "scale")
+        options.push_back(option + '=' + abridged(split(text, ","), ","));
     }
   }
   options.insert(options.end(), test.setup.tuning.begin(), test.setup.tuning.end());
@@ -115,17 +130,24 @@ Table describe_case(const Counterexample& example, const SubjectInfo& subject,
   return table;
 }
 
-/// For the failures whose cause is easy to mistake.
-std::string_view advice(const Counterexample& example, const SubjectInfo& subject) {
-  if (subject.has_poisoned_slots() && example.test.setup.fill != 0 &&
-      !std::isfinite(example.failure.actual.value_or(0))) {
-    return "\nThe slots that hold no token are poisoned, and 0 × NaN is NaN: mask the loads, and "
-           "not\nonly the weights. A subject whose pool is always finite may opt out of the "
-           "poison.\n";
+/// Each names a cause only if a further run has shown it.
+std::string_view advice(const Counterexample& example) {
+  if (example.repeats == false) {
+    return "\nThis case does not repeat: run again by itself, it passed. So the failure depends on "
+           "earlier\ncalls or on chance. The same check with the same seed makes those calls "
+           "again.\n";
   }
-  if (example.failure.kind == Failure::Kind::kError && !subject.support.limits_head_dim) {
-    return "\nIf the kernel is not meant for this shape or type, declare the head dimensions, "
-           "groups\nand types that it takes. No others are then drawn.\n";
+  if (example.passes_without_poison) {
+    return "\nThis case passes with zeros in the slots that hold no token. They are poisoned, and "
+           "0 "
+           "× NaN\nis NaN: mask the loads, and not only the weights. A subject whose pool is "
+           "always "
+           "finite\nmay opt out of the poison.\n";
+  }
+  if (example.passes_in_usual_shape) {
+    return "\nThe same calls pass with another shape or type. If the kernel is not meant for this "
+           "one,\ndeclare the head dimensions, groups and types that it takes. No others are then "
+           "drawn.\n";
   }
   return "";
 }
@@ -145,11 +167,12 @@ FailureReport report_failure(const std::optional<Counterexample>& example,
                  {{"tokens", example->test.tokens()},
                   {"sequences", example->test.setup.batch},
                   {"original_tokens", example->original_tokens},
+                  {"repeats", example->repeats},
                   {"case", example->saved_as ? Json(example->saved_as->string()) : Json()}});
-  return {fmt::format("{}\n{}{}", describe(example->failure),
-                      to_text(describe_case(*example, subject, subject_argument)),
-                      advice(*example, subject)),
-          Json::array({Json::object(members)})};
+  return {
+      fmt::format("{}\n{}{}", describe(example->failure),
+                  to_text(describe_case(*example, subject, subject_argument)), advice(*example)),
+      Json::array({Json::object(members)})};
 }
 
 void add_looser_profile(FailureReport& report, const std::optional<std::string>& profile) {
@@ -158,6 +181,11 @@ void add_looser_profile(FailureReport& report, const std::optional<std::string>&
       "\nThis run would pass under the profile {}. Declare that only if the kernel is meant to "
       "round so.\n",
       *profile);
+  for (const std::string& item : split(*profile, ",")) {
+    const auto allowance = std::ranges::find(allowances(), item, &Allowance::item);
+    if (allowance != allowances().end())
+      report.details += fmt::format("  {}: {}\n", item, allowance->meaning);
+  }
 }
 
 }  // namespace scissorhands

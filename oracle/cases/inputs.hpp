@@ -14,19 +14,23 @@ enum class InputKind {
   kEqualKeys,      ///< ties between all
   kZeroQueries,    ///< q = 0 on some steps
   kExtremeLogits,  ///< near +128 or −128, where exp overflows or underflows
-  kDistantLogits,  ///< near −60000, below the usual finite stand-ins for −∞
+  kDistantLogits,  ///< 60,000 or more from zero, past the usual finite stand-ins for −∞
   kRisingLogits,   ///< every token is a new maximum
   kSink,           ///< the first token takes the attention, and its value is 0
   kSubnormal,
-  kHugeValues,    ///< as large as the type and the bound's domain allow
-  kOneHotValues,  ///< the output shows the attention itself
-  kNarrowGroups,  ///< rows that are flat, nearly so, or far from zero: hard for a quantiser
+  kHugeValues,       ///< as large as the type and the bound's domain allow
+  kOneHotValues,     ///< the output shows the attention itself
+  kNarrowGroups,     ///< rows that are flat, nearly so, or far from zero: hard for a quantiser
+  kStrongAmongWeak,  ///< one token outweighs all the others, whose values share its sign
+  // Only calls of attention have these two:
+  kNeedles,     ///< each query singles out a token at some edge, which it may not be meant to see
+  kBottomless,  ///< one exact logit, as low as the type allows
   // With one-hot keys, q dictates every α:
   kNearThreshold,  ///< α = (1 ± 0.5/t)·threshold
   kNewestLow,      ///< only the r+1 newest tokens are marked
   kHairline,       ///< α = (1 ± 2^−13)·threshold
 };
-inline constexpr Index kInputKinds = 16;
+inline constexpr Index kInputKinds = 19;
 
 std::string_view name(InputKind kind);
 constexpr bool is_scripted(InputKind kind) { return kind >= InputKind::kNearThreshold; }
@@ -44,8 +48,6 @@ class InputStream {
   virtual Rows next() = 0;
 };
 
-std::unique_ptr<InputStream> random_inputs(InputKind kind, const CacheSetup& setup,
-                                           std::uint64_t seed);
 std::unique_ptr<InputStream> scripted_inputs(InputKind kind, const CacheSetup& setup,
                                              std::uint64_t seed);
 

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
+#include <cmath>
 
 #include "oracle/judge/judge_trace.hpp"
 #include "reference/base/parse.hpp"
@@ -11,38 +11,69 @@
 namespace scissorhands {
 namespace {
 
-// From the least that each widens the bound to the most.
-constexpr std::array<std::string_view, 5> kAllowances{"truncate", "dequant16", "p16", "q16",
-                                                      "exp=1e-4"};
+using Items = std::vector<std::string>;
 
 bool depends_on_profile(const Failure& failure) {
   using enum Failure::Kind;
-  return failure.kind == kOutput || failure.kind == kEviction || failure.kind == kQuantisation;
+  return failure.kind == kOutput || failure.kind == kLse || failure.kind == kEviction ||
+         failure.kind == kQuantisation;
 }
 
-/// `declared` without the items that tighten the bound, and then with every choice of the
-/// allowances that it lacks. Narrowest first, and the last has them all.
-std::vector<std::string> candidates(const std::string& declared) {
-  std::vector<std::string> kept = split(declared, ",");
+bool may_be_overflow(const Failure& failure) { return !std::isfinite(failure.actual.value_or(0)); }
+
+/// Of two items with one key, the later is the wider, and the one that counts.
+std::string profile_of(const Items& kept, const Items& added) {
+  const auto key = [](std::string_view item) { return item.substr(0, item.find('=')); };
+  Items items = kept;
+  for (const std::string& item : added) {
+    std::erase_if(items, [&](const std::string& earlier) { return key(earlier) == key(item); });
+    items.push_back(item);
+  }
+  return items.empty() ? "strict" : fmt::format("{}", fmt::join(items, ","));
+}
+
+/// The allowances that would widen `declared`, and of which `failure` could be evidence.
+Items items_to_try(const std::string& declared, const Failure& failure) {
+  constexpr Index kLongestShortSum = 64;
+  const Profile own = Profile::parse(declared, "the profile");
+  Items items;
+  for (const Allowance& allowance : allowances()) {
+    const Profile alone = Profile::parse(allowance.item, "an allowance");
+    const bool widens = allowance.flag != nullptr
+                            ? !(own.*allowance.flag)
+                            : alone.exp_error > own.exp_error ||
+                                  alone.tanh_error > own.tanh_error || alone.lag > own.lag;
+    if (widens && !(allowance.widens_with_length && failure.step > kLongestShortSum))
+      items.emplace_back(allowance.item);
+  }
+  return items;
+}
+
+/// It keeps what is declared, but for the items that tighten the bound. It adds one allowance if
+/// one is enough, and else as few as it can.
+std::optional<std::string> narrowest_profile(
+    const std::string& declared, const Failure& failure,
+    const std::function<Verdict(const std::string&)>& verdict) {
+  Items kept = split(declared, ",");
   std::erase_if(kept, [](const std::string& item) {
     return item == "strict" || item.starts_with("depth=") || item.starts_with("rescales=");
   });
-  const auto key = [](std::string_view item) { return item.substr(0, item.find('=')); };
-  std::vector<std::vector<std::string>> choices{kept};
-  for (const std::string_view allowance : kAllowances) {
-    if (std::ranges::count(kept, key(allowance), key) > 0) continue;
-    for (std::size_t i = 0, count = choices.size(); i < count; ++i) {
-      std::vector<std::string> wider = choices[i];
-      wider.emplace_back(allowance);
-      choices.push_back(std::move(wider));
-    }
+  const Items lacking = items_to_try(declared, failure);
+  if (verdict(profile_of(kept, lacking)) == Verdict::kFail) return std::nullopt;
+  if (verdict(profile_of(kept, {})) == Verdict::kPass) return profile_of(kept, {});
+  Items added;
+  for (const std::string& item : lacking) {
+    const Verdict alone = verdict(profile_of(kept, {item}));
+    if (alone == Verdict::kPass) return profile_of(kept, {item});
+    if (alone == Verdict::kFail) added.push_back(item);
   }
-  std::vector<std::string> profiles;
-  profiles.reserve(choices.size());
-  for (const auto& items : choices) {
-    profiles.push_back(items.empty() ? "strict" : fmt::format("{}", fmt::join(items, ",")));
+  for (Index i = std::ssize(added) - 1; i >= 0; --i) {
+    Items fewer = added;
+    fewer.erase(fewer.begin() + i);
+    if (verdict(profile_of(kept, fewer)) != Verdict::kFail) added = fewer;
   }
-  return profiles;
+  if (verdict(profile_of(kept, added)) != Verdict::kPass) return std::nullopt;
+  return profile_of(kept, added);
 }
 
 /// Gives the subject its own profile back at the end.
@@ -68,44 +99,54 @@ class Trial {
 std::optional<std::string> looser_profile(Subject& subject, const Counterexample& example,
                                           const std::optional<CheckRequest>& request,
                                           const Progress& progress) {
-  const std::vector<std::string> profiles = candidates(subject.info().profile);
+  constexpr Index kMostChecks = 6;
+  const std::string declared = subject.info().profile;
+  const Deadline deadline(request ? request->time_limit : std::nullopt);
   Trial trial(subject);
-  const auto passes = [&](const std::string& profile, const Case& test) {
-    return run_case(trial.under(profile), test).verdict == Verdict::kPass;
+  const auto check_under = [&](const std::string& profile, bool overlooks_overflow) {
+    CheckRequest again{request->cases, request->seed, request->tier, false};
+    again.like = request->like;
+    again.time_limit = deadline.time_left();
+    if (overlooks_overflow) again.overlook = may_be_overflow;
+    return check(trial.under(profile), again, [&](std::string_view, Index done, Index all) {
+      progress("trying " + profile, done, all);
+    });
   };
-  const auto is_hopeless = [&](const Counterexample& found) {
-    return !depends_on_profile(found.failure) ||
-           run_case(trial.under(profiles.back()), found.test).failure.has_value();
+  std::vector<Counterexample> examples{example};
+  bool needs_overflow = false;
+  const auto verdict = [&](const std::string& profile) {
+    Verdict worst = Verdict::kPass;
+    needs_overflow = true;
+    for (const Counterexample& known : examples) {
+      if (deadline.has_passed()) return Verdict::kFail;
+      const Verdict own = run_case(trial.under(profile), known.test).verdict;
+      if (own == Verdict::kFail) return own;
+      if (own == Verdict::kPass) needs_overflow = false;
+      // A case that overflows 16 bits lies outside the domain of the items that round to them.
+      if (own != Verdict::kPass && !may_be_overflow(known.failure)) worst = own;
+    }
+    return worst;
   };
-  if (is_hopeless(example)) return std::nullopt;
-  // A whole check is costly, so a profile must first pass the cases that the others have failed.
-  std::vector<Case> failed{example.test};
-  for (const std::string& profile : profiles) {
-    if (!std::ranges::all_of(failed, [&](const Case& test) { return passes(profile, test); }))
-      continue;
-    if (!request) return profile;
-    const CheckResult result = check(
-        trial.under(profile), {request->cases, request->seed, request->tier, false},
-        [&](std::string_view, Index done, Index all) { progress("trying " + profile, done, all); });
-    if (result.verdict == Verdict::kPass) return profile;
-    if (!result.counterexample || is_hopeless(*result.counterexample)) break;
-    failed.push_back(result.counterexample->test);
+  for (Index checks = 0; checks < kMostChecks; ++checks) {
+    if (!depends_on_profile(examples.back().failure) || examples.back().repeats == false) break;
+    const auto profile = narrowest_profile(declared, example.failure, verdict);
+    if (!profile || verdict(*profile) != Verdict::kPass) break;
+    // A NaN alone is no evidence of a rounding, so look for a case that is.
+    if (!request) return needs_overflow ? std::nullopt : profile;
+    CheckResult result = check_under(needs_overflow ? declared : *profile, needs_overflow);
+    if (result.verdict == Verdict::kPass && !needs_overflow) return profile;
+    if (!result.counterexample) break;
+    examples.push_back(*std::move(result.counterexample));
   }
   return std::nullopt;
 }
 
 std::optional<std::string> looser_profile(Trace trace, const Failure& failure) {
-  const std::vector<std::string> profiles = candidates(trace.profile);
-  const auto verdict = [&](const std::string& profile) {
+  if (!depends_on_profile(failure)) return std::nullopt;
+  return narrowest_profile(std::string(trace.profile), failure, [&](const std::string& profile) {
     trace.profile = profile;
     return judge_trace(trace).verdict;
-  };
-  if (!depends_on_profile(failure) || verdict(profiles.back()) == Verdict::kFail)
-    return std::nullopt;
-  for (const std::string& profile : profiles) {
-    if (verdict(profile) == Verdict::kPass) return profile;
-  }
-  return std::nullopt;
+  });
 }
 
 }  // namespace scissorhands

@@ -4,6 +4,8 @@
 #include <numeric>
 #include <utility>
 
+#include "oracle/cases/call_inputs.hpp"
+#include "oracle/cases/random_inputs.hpp"
 #include "reference/base/random.hpp"
 #include "reference/cache/policy.hpp"
 
@@ -11,7 +13,28 @@ namespace scissorhands {
 namespace {
 
 // Keeps one call of a slow subject well within its time limit.
-constexpr Index kLongestFeed = 256;
+constexpr Index kLongestFeed = 600;
+
+class RandomStream final : public InputStream {
+ public:
+  RandomStream(const Plan& plan, std::uint64_t seed)
+      : heads_(plan.setup.heads),
+        inputs_(plan.inputs, plan.setup, plan.profile, seed, Random{seed}.bits()) {}
+
+  Rows next() override {
+    const std::vector<double> row(heads_.head_dim);
+    Rows rows{std::vector<double>(heads_.group() * heads_.head_dim), row, row};
+    inputs_.write_queries(position_, rows.q);
+    inputs_.write_key(position_, rows.k);
+    inputs_.write_value(position_++, rows.v);
+    return rows;
+  }
+
+ private:
+  HeadShape heads_;
+  RandomInputs inputs_;
+  Index position_ = 0;
+};
 
 /// One place in the batch, through all the sequences that use it in turn.
 class SequenceInputs {
@@ -22,8 +45,10 @@ class SequenceInputs {
     steps_ = 0;
     heads_.clear();
     for (std::uint64_t head = 0; std::cmp_less(head, plan_->setup.heads.kv_heads); ++head) {
-      const auto make = is_scripted(plan_->inputs) ? scripted_inputs : random_inputs;
-      heads_.push_back(make(plan_->inputs, plan_->setup, Random{seed_, lives_, head}.bits()));
+      const std::uint64_t seed = Random{seed_, lives_, head}.bits();
+      heads_.push_back(is_scripted(plan_->inputs)
+                           ? scripted_inputs(plan_->inputs, plan_->setup, seed)
+                           : std::make_unique<RandomStream>(*plan_, seed));
     }
     ++lives_;
   }
@@ -32,13 +57,9 @@ class SequenceInputs {
   Index add_to(Feed& feed, Index wanted) {
     const Index count =
         std::min({wanted, kLongestFeed, plan_->setup.options.next_eviction(steps_) - steps_});
-    add_exactly(feed, count);
-    return count;
-  }
-
-  void add_exactly(Feed& feed, Index count) {
     const auto append_rounded = [&](std::vector<double>& tensor, const std::vector<double>& row) {
-      for (const double x : row) tensor.push_back(round_to(x, plan_->setup.type));
+      append(tensor, row);
+      round_all(std::span(tensor).last(row.size()), plan_->setup.type);
     };
     for (Index token = 0; token < count; ++token) {
       for (const auto& head : heads_) {
@@ -50,6 +71,7 @@ class SequenceInputs {
     }
     steps_ += count;
     feed.tokens.push_back(static_cast<std::int32_t>(count));
+    return count;
   }
 
  private:
@@ -80,27 +102,26 @@ std::vector<Call> cache_calls(const Plan& plan) {
   return calls;
 }
 
-std::vector<AttentionCall> attention_calls(const Plan& plan) {
-  const HeadShape& heads = plan.setup.heads;
-  std::vector<AttentionCall> calls(plan.script.size());
-  for (std::size_t s = 0; s < plan.seeds.size(); ++s) {
-    for (Index set = 0; set < kTokenSets; ++set) {
-      SequenceInputs inputs(plan, Random{plan.seeds[s], static_cast<std::uint64_t>(set)}.bits());
-      Feed drawn;
-      for (std::size_t i = 0; i < calls.size(); ++i) {
-        const Index length = plan.script[i].tokens[s];
-        if (plan.script[i].token_set != set || length == 0) continue;
-        inputs.add_exactly(drawn,
-                           std::max<Index>(0, length - std::ssize(drawn.k) / heads.kv_width()));
-        calls[i].lengths.push_back(static_cast<std::int32_t>(length));
-        append(calls[i].q, row_of(drawn.q, length - 1, heads.query_width()));
-        append(calls[i].k, std::span(drawn.k).first(length * heads.kv_width()));
-        append(calls[i].v, std::span(drawn.v).first(length * heads.kv_width()));
-      }
-    }
+/// Gives the row the most queries, up to those that it has, that the subject takes.
+void fit_row(RowPlan& row, const AttendOnly& form) {
+  row.length = std::min(row.length, form.max_length);
+  if (row.length == 0) {
+    row.queries = form.query_lengths.is_declared ? 0 : 1;
+    return;
   }
-  std::erase_if(calls, [](const AttentionCall& call) { return call.lengths.empty(); });
-  return calls;
+  row.queries = std::clamp<Index>(row.queries, 1, std::min(row.length, form.max_query_length));
+  const std::vector<double>& allowed = form.query_lengths.values;
+  if (allowed.empty()) return;
+  const auto above = std::ranges::upper_bound(allowed, static_cast<double>(row.queries));
+  row.queries = static_cast<Index>(above == allowed.begin() ? *above : above[-1]);
+  row.length = std::max(row.length, row.queries);
+}
+
+/// Repeats the numbers or cuts them short, if there are any.
+void fit_to_heads(std::vector<double>& numbers, Index heads) {
+  if (numbers.empty()) return;
+  for (Index i = 0; std::ssize(numbers) < heads; ++i) numbers.push_back(double{numbers[i]});
+  numbers.resize(heads);
 }
 
 }  // namespace
@@ -109,22 +130,24 @@ Index Plan::tokens() const {
   Index total = 0;
   for (const Action& action : script)
     total = std::accumulate(action.tokens.begin(), action.tokens.end(), total);
+  for (const CallPlan& call : calls) {
+    for (const RowPlan& row : call) total += row.length;
+  }
   return total;
 }
 
 Index Plan::longest_row() const {
   Index longest = 0;
-  for (const Action& call : script) longest = std::max(longest, std::ranges::max(call.tokens));
+  for (const CallPlan& call : calls) {
+    for (const RowPlan& row : call) longest = std::max(longest, row.length);
+  }
   return longest;
 }
 
 Case build_case(const Plan& plan) {
   Case test{.setup = plan.setup, .inputs = std::string(name(plan.inputs))};
-  if (plan.attends_only) {
-    test.attention_calls = attention_calls(plan);
-  } else {
-    test.calls = cache_calls(plan);
-  }
+  test.calls = cache_calls(plan);
+  for (const CallPlan& call : plan.calls) test.attention_calls.push_back(build_call(plan, call));
   return test;
 }
 
@@ -135,12 +158,21 @@ void fit_to_budget(CacheOptions& options) {
   options.drop = std::clamp<Index>(options.drop, 1, drops_several ? options.largest_drop() : 1);
 }
 
-void make_valid(Plan& plan) {
-  if (plan.attends_only) {
-    plan.setup.options = options_for_rows(plan.longest_row(), plan.setup.type);
-  } else {
-    fit_to_budget(plan.setup.options);
+void make_valid(Plan& plan, const Support& support) {
+  CacheSetup& setup = plan.setup;
+  if (!support.attend_only) return fit_to_budget(setup.options);
+  std::erase_if(plan.calls, [](const CallPlan& call) {
+    return std::ranges::all_of(call, [](const RowPlan& row) { return row.length == 0; });
+  });
+  setup.batch = 1;
+  for (CallPlan& call : plan.calls) {
+    for (RowPlan& row : call) fit_row(row, *support.attend_only);
+    setup.batch = std::max(setup.batch, std::ssize(call));
   }
+  setup.options = options_for_rows(plan.longest_row(), setup.type);
+  setup.options.policy = support.policy;
+  fit_to_heads(setup.features.sink_logits, setup.heads.query_heads);
+  fit_to_heads(setup.features.alibi_slopes, setup.heads.query_heads);
 }
 
 }  // namespace scissorhands

@@ -3,29 +3,38 @@
 
 #include "oracle/cases/case.hpp"
 #include "oracle/cases/inputs.hpp"
+#include "oracle/contract/profile.hpp"
 
 namespace scissorhands {
 
-/// Each sequence of a kernel that only attends has this many unrelated sets of tokens. Calls take
-/// them by turns, so that keys which a kernel has kept from its last call are the wrong ones.
-inline constexpr Index kTokenSets = 2;
-
-/// For a whole cache: ends the sequence `reset`, or else feeds each sequence its next `tokens`. For
-/// a kernel that only attends: one call, whose rows are the first `tokens` of each sequence.
+/// For a whole cache: ends the sequence `reset`, or else feeds each sequence its next `tokens`.
 struct Action {
   std::optional<Index> reset;
   std::vector<Index> tokens;
-  Index token_set = 0;
 };
 
+/// One row of a call of attention. Its tokens come from its own seed, so keys that a kernel has
+/// kept from an earlier call are the wrong ones.
+struct RowPlan {
+  Index length = 1;
+  Index queries = 1;
+  std::uint64_t seed = 0;
+};
+using CallPlan = std::vector<RowPlan>;
+
+/// It has either a script for a whole cache or calls of attention.
 struct Plan {
   CacheSetup setup;
   InputKind inputs = InputKind::kGaussian;
-  std::vector<std::uint64_t> seeds;  ///< one for each sequence
+  std::vector<std::uint64_t> seeds;  ///< one for each sequence of the script
   std::vector<Action> script;
-  bool attends_only = false;
+  std::vector<CallPlan> calls;
+  std::uint64_t style = 0;  ///< picks among the forms that the calls' kind of inputs has
+  Index shared_tokens = 0;  ///< that the rows of a call begin with, if they share pages
+  Profile profile;          ///< the numbers stay within its domain
 
-  /// The tokens of all actions and sequences together.
+  bool attends_only() const { return !calls.empty(); }
+  /// The tokens of all actions, calls and rows together.
   Index tokens() const;
   /// Only a plan that attends has rows.
   Index longest_row() const;
@@ -36,7 +45,8 @@ Case build_case(const Plan& plan);
 
 /// Brings recent, sink and drop into the ranges that the budget and the policy allow.
 void fit_to_budget(CacheOptions& options);
-/// Call this after any change to a plan. It makes the cache options suit the rest again.
-void make_valid(Plan& plan);
+/// Call this after any change to a plan. It makes the options, the queries and each head's terms
+/// suit the rest again, and drops calls that have no token.
+void make_valid(Plan& plan, const Support& support);
 
 }  // namespace scissorhands

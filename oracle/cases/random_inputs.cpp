@@ -1,142 +1,157 @@
-// Gaussian rows, each kind bent in one way.
+#include "oracle/cases/random_inputs.hpp"
+
 #include <algorithm>
 #include <array>
 #include <cmath>
 
-#include "oracle/cases/inputs.hpp"
-#include "reference/base/random.hpp"
-
 namespace scissorhands {
 namespace {
 
-using Row = std::vector<double>;
-
-// It lies far enough inside fp16 for the largest code to read back as a finite number.
-constexpr double kLargestQuantisedInput = 60000;
-
-class RandomInputs final : public InputStream {
- public:
-  RandomInputs(InputKind kind, const CacheSetup& setup, std::uint64_t seed)
-      : kind_(kind),
-        setup_(setup),
-        dim_(setup.heads.head_dim),
-        seed_(seed),
-        style_(Random{seed}.bits()) {}
-
-  Rows next() override {
-    // A stream for each row, so that a shrunk shape keeps the numbers that it has room for.
-    const auto step = static_cast<std::uint64_t>(position_);
-    Random random{seed_, step};
-    Rows rows{gaussian({seed_, step, 1}, setup_.heads.group() * dim_),
-              gaussian({seed_, step, 2}, dim_), gaussian({seed_, step, 3}, dim_)};
-    bend_attention(rows, random);
-    bend_values(rows, random);
-    ++position_;
-    return rows;
+/// Looking numbers up is many times as fast as computing them, and long rows need millions.
+void fill_gaussian(std::span<double> row, Random random) {
+  constexpr int kBits = 12;
+  static const auto table = [] {
+    std::array<double, 1 << kBits> numbers{};
+    Random source{0};
+    for (std::size_t i = 0; i < numbers.size(); ++i)
+      numbers[i] = i % 2 == 0 ? source.normal() : -numbers[i - 1];
+    return numbers;
+  }();
+  constexpr std::size_t kPerDraw = 64 / kBits;
+  for (std::size_t first = 0; first < row.size(); first += kPerDraw) {
+    std::uint64_t bits = random.bits();
+    for (std::size_t i = first; i < std::min(first + kPerDraw, row.size()); ++i, bits >>= kBits)
+      row[i] = table[bits % table.size()];
   }
+}
 
- private:
-  static Row gaussian(Random random, Index size) {
-    Row row(size);
-    for (double& x : row) x = random.normal();
-    return row;
-  }
+void transform(std::span<double> row, double factor, double offset = 0) {
+  for (double& x : row) x = factor * x + offset;
+}
 
-  static void transform(Row& row, double factor, double offset = 0) {
-    for (double& x : row) x = factor * x + offset;
-  }
+void narrow(std::span<double> row, Random& random) {
+  constexpr std::array kSpreads{0.0, 1e-7, 1e-4, 0.05, 1.0};
+  constexpr std::array kCentres{0.0, 1.0, -0.3, 6.0};
+  const double spread = kSpreads[random.below(kSpreads.size())];
+  transform(row, spread, kCentres[random.below(kCentres.size())]);
+}
 
-  /// One of a few choices, the same for the whole stream.
-  double styled(std::initializer_list<double> choices) const {
-    return choices.begin()[style_ % choices.size()];
-  }
+bool is_narrowed(const CacheSetup& setup) {
+  return is_quantised(setup.options.kv) || setup.features.codes.has_value();
+}
 
-  /// Makes this token's logit about `logit` for every query, with noise of about `noise`.
-  void aim(Rows& rows, double logit, double noise, double query = 1) const {
-    const auto dim = static_cast<double>(dim_);
-    transform(rows.q, query / 64, query);
-    transform(rows.k, noise / (query * setup_.attention.scale * std::sqrt(dim)),
-              logit / (query * setup_.attention.scale * dim));
-  }
-
-  /// Enough to outweigh all the other tokens together, however many the cache holds.
-  double sink_logit() const {
-    return std::log(static_cast<double>(setup_.options.budget)) + styled({4, 10, 22});
-  }
-
-  void bend_attention(Rows& rows, Random& random) const {
-    const auto position = static_cast<double>(position_);
-    switch (kind_) {
-      case InputKind::kPeaked: transform(rows.q, styled({3, 8, 20})); break;
-      case InputKind::kRepeatedKeys: rows.k = gaussian({seed_, random.bits() % 3, 4}, dim_); break;
-      case InputKind::kEqualKeys: rows.k = gaussian({seed_, 0, 4}, dim_); break;
-      case InputKind::kZeroQueries:
-        transform(rows.q, random.chance(styled({0.3, 0.7, 1})) ? 0 : 1);
-        break;
-      case InputKind::kExtremeLogits:
-        aim(rows, styled({128, -128, random.chance(0.5) ? 128.0 : -128.0}), 1);
-        break;
-      case InputKind::kDistantLogits: aim(rows, -60000, 1, 64); break;
-      case InputKind::kRisingLogits:
-        aim(rows, styled({0.25, 1, 4}) * std::fmod(position, 256), 0.1);
-        break;
-      case InputKind::kSink: aim(rows, position_ == 0 ? sink_logit() : 0, 1); break;
-      case InputKind::kHugeValues: transform(rows.q, styled({0, 1})); break;
-      case InputKind::kSubnormal:
-        transform(rows.q, styled({1, 1, smallest_normal()}));
-        transform(rows.k, styled({1, smallest_normal(), 64}));
-        break;
-      case InputKind::kNarrowGroups: narrow(rows.k, random); break;
-      default: break;
-    }
-  }
-
-  void bend_values(Rows& rows, Random& random) const {
-    switch (kind_) {
-      case InputKind::kSink: transform(rows.v, position_ == 0 ? 0 : 1); break;
-      case InputKind::kSubnormal: transform(rows.v, smallest_normal() * styled({1, 0x1p-5})); break;
-      case InputKind::kHugeValues:
-        for (double& x : rows.v)
-          x = std::copysign(largest_value() * (0.6 + 0.4 * random.uniform()), x + 1);
-        break;
-      case InputKind::kOneHotValues:
-        transform(rows.v, 0);
-        rows.v[position_ % dim_] = 1;
-        break;
-      case InputKind::kNarrowGroups: narrow(rows.v, random); break;
-      // Values of one sign make rounding errors add up, as they do in real models.
-      case InputKind::kRepeatedKeys:
-      case InputKind::kZeroQueries: transform(rows.v, 1, styled({0, 4})); break;
-      default: break;
-    }
-  }
-
-  static void narrow(Row& row, Random& random) {
-    constexpr std::array kSpreads{0.0, 1e-7, 1e-4, 0.05, 1.0};
-    constexpr std::array kCentres{0.0, 1.0, -0.3, 6.0};
-    const double spread = kSpreads[random.below(kSpreads.size())];
-    transform(row, spread, kCentres[random.below(kCentres.size())]);
-  }
-
-  double smallest_normal() const {
-    return setup_.type == FloatType::kF16 || is_quantised(setup_.options.kv) ? 0x1p-14 : 0x1p-126;
-  }
-
-  double largest_value() const {
-    if (is_quantised(setup_.options.kv)) return kLargestQuantisedInput;
-    return std::min(largest_finite(setup_.type),
-                    0x1.Fp125 / static_cast<double>(setup_.options.budget + 1));
-  }
-
-  InputKind kind_;
-  CacheSetup setup_;
-  Index dim_;
-  std::uint64_t seed_;
-  std::uint64_t style_;
-  Index position_ = 0;
-};
+/// The largest that lies within the bound's domain.
+double largest_value(const CacheSetup& setup, const Profile& profile) {
+  // These lie far enough inside fp16 for the largest code to read back as a finite number.
+  constexpr double kLargestOf4Bits = 60000;
+  constexpr double kLargestOf8Bits = 0x1p15;
+  const auto tokens = static_cast<double>(setup.options.budget + 1);
+  const double weight = std::ldexp(1, static_cast<int>(profile.lag));
+  const double narrow =
+      largest_finite(setup.type == FloatType::kBF16 ? setup.type : FloatType::kF16);
+  double largest = std::min(largest_finite(setup.type), 0x1.Fp125 / (tokens * weight));
+  if (is_quantised(setup.options.kv)) largest = std::min(largest, kLargestOf4Bits);
+  if (setup.features.codes) largest = std::min(largest, kLargestOf8Bits / weight);
+  if (profile.parts16) largest = std::min(largest, narrow / 2);
+  if (profile.products16) largest = std::min(largest, narrow / (2 * weight));
+  if (profile.sums16) largest = std::min(largest, narrow / (4 * tokens * weight));
+  return largest;
+}
 
 }  // namespace
+
+RandomInputs::RandomInputs(InputKind kind, const CacheSetup& setup, const Profile& profile,
+                           std::uint64_t seed, std::uint64_t style)
+    : kind_(kind),
+      setup_(setup),
+      seed_(seed),
+      style_(style),
+      largest_value_(largest_value(setup, profile)) {}
+
+Random RandomInputs::stream(Index position, Stream name) const {
+  return {seed_, static_cast<std::uint64_t>(position) << 3 | static_cast<std::uint64_t>(name)};
+}
+
+double RandomInputs::styled(std::initializer_list<double> choices) const {
+  return choices.begin()[style_ % choices.size()];
+}
+
+double RandomInputs::smallest_normal() const {
+  return setup_.type == FloatType::kF16 || is_narrowed(setup_) ? 0x1p-14 : 0x1p-126;
+}
+
+std::optional<RandomInputs::Aim> RandomInputs::aim(Index position) const {
+  // A first token with this logit weighs as much as all the others together.
+  const auto balance = [&] { return std::log(static_cast<double>(setup_.options.budget)); };
+  switch (kind_) {
+    case InputKind::kExtremeLogits:
+      return Aim{
+          styled({128, -128, stream(position, Stream::kChoice).chance(0.5) ? 128.0 : -128.0})};
+    case InputKind::kDistantLogits:
+      return Aim{styled({-60000, 60000, -0x1p17, -60000, -0x1p19}), 1, 256};
+    case InputKind::kRisingLogits:
+      return Aim{styled({0.25, 1, 4}) * static_cast<double>(position % 256), 0.1};
+    case InputKind::kSink: return Aim{position == 0 ? balance() + styled({4, 10, 22}) : 0};
+    case InputKind::kStrongAmongWeak:
+      return Aim{position == 0 ? balance() + styled({1, 2, 3, 4}) : 0, 0.1};
+    default: return std::nullopt;
+  }
+}
+
+void RandomInputs::write_queries(Index position, Row row) const {
+  fill_gaussian(row, stream(position, Stream::kQuery));
+  if (const auto target = aim(position)) return transform(row, target->query / 64, target->query);
+  switch (kind_) {
+    case InputKind::kPeaked: return transform(row, styled({3, 8, 20}));
+    case InputKind::kZeroQueries:
+      return transform(row,
+                       stream(position, Stream::kChoice).chance(styled({0.3, 0.7, 1})) ? 0 : 1);
+    case InputKind::kHugeValues: return transform(row, styled({0, 1}));
+    case InputKind::kSubnormal: return transform(row, styled({1, 1, smallest_normal()}));
+    default: return;
+  }
+}
+
+void RandomInputs::write_key(Index position, Row row) const {
+  Random choice = stream(position, Stream::kChoice);
+  fill_gaussian(row, kind_ == InputKind::kRepeatedKeys
+                         ? stream(choice.below(3), Stream::kRepeatedKey)
+                     : kind_ == InputKind::kEqualKeys ? stream(0, Stream::kRepeatedKey)
+                                                      : stream(position, Stream::kKey));
+  if (const auto target = aim(position)) {
+    const auto dim = static_cast<double>(row.size());
+    const double query = target->query * setup_.attention.scale;
+    transform(row, target->noise / (query * std::sqrt(dim)), target->logit / (query * dim));
+  }
+  if (kind_ == InputKind::kSubnormal) transform(row, styled({1, smallest_normal(), 64}));
+  if (kind_ == InputKind::kNarrowGroups) narrow(row, choice);
+}
+
+void RandomInputs::write_value(Index position, Row row) const {
+  fill_gaussian(row, stream(position, Stream::kValue));
+  Random random{stream(position, Stream::kChoice).bits()};
+  switch (kind_) {
+    case InputKind::kSink: return transform(row, position == 0 ? 0 : 1);
+    case InputKind::kSubnormal: return transform(row, smallest_normal() * styled({1, 0x1p-5}));
+    case InputKind::kHugeValues:
+      for (double& x : row)
+        x = std::copysign(largest_value_ * (0.6 + 0.4 * random.uniform()), x + 1);
+      return;
+    case InputKind::kOneHotValues:
+      transform(row, 0);
+      row[position % std::ssize(row)] = 1;
+      return;
+    case InputKind::kNarrowGroups: return narrow(row, random);
+    // Values of one sign make rounding errors add up, as they do in real models.
+    case InputKind::kRepeatedKeys:
+    case InputKind::kZeroQueries: return transform(row, 1, styled({0, 4}));
+    case InputKind::kStrongAmongWeak: return transform(row, 0.125, 1.125);
+    // Where rounding leaves the weights open, such values still tell a mean of them from zero.
+    case InputKind::kDistantLogits:
+      return transform(row, styled({1, 1, 0.25, 0.25, 0.25}), styled({0, 0, 4, 4, 4}));
+    default: return;
+  }
+}
 
 std::string_view name(InputKind kind) {
   constexpr std::array<std::string_view, kInputKinds> kNames{"Gaussian",
@@ -145,22 +160,20 @@ std::string_view name(InputKind kind) {
                                                              "equal keys",
                                                              "zero queries",
                                                              "logits near 128 or -128",
-                                                             "logits near -60000",
+                                                             "logits 60,000 or more from zero",
                                                              "rising logits",
                                                              "an attention sink",
                                                              "subnormal numbers",
                                                              "huge values",
                                                              "one-hot values",
                                                              "narrow groups",
+                                                             "one strong key among weak ones",
+                                                             "queries that single out tokens",
+                                                             "one exact, very low logit",
                                                              "attention near the threshold",
                                                              "only the newest marked",
                                                              "attention a hair from the threshold"};
   return kNames[static_cast<std::size_t>(kind)];
-}
-
-std::unique_ptr<InputStream> random_inputs(InputKind kind, const CacheSetup& setup,
-                                           std::uint64_t seed) {
-  return std::make_unique<RandomInputs>(kind, setup, seed);
 }
 
 }  // namespace scissorhands

@@ -18,18 +18,46 @@ Failure failure_at(const SubjectFault& fault, Index sequence, Index step) {
   return failure;
 }
 
+/// An empty row has no query where query lengths are declared, and one elsewhere. This is a copy
+/// of a call that was saved for the other kind of subject, or nothing if the call suits as it is.
+std::optional<AttentionCall> with_queries_of_empty_rows(const AttentionCall& call,
+                                                        const CacheSetup& setup,
+                                                        const AttendOnly& form) {
+  const std::int32_t wanted = form.query_lengths.is_declared ? 0 : 1;
+  const Index width = setup.heads.query_width();
+  std::optional<AttentionCall> adapted;
+  for (Index row = call.rows() - 1; row >= 0; --row) {
+    if (call.lengths[row] > 0 || call.query_lengths[row] == wanted) continue;
+    if (!adapted) adapted = call;
+    std::vector<double>& q = adapted->q;
+    const auto first = q.begin() + starts_of(call.query_lengths)[row] * width;
+    wanted == 0 ? q.erase(first, first + width) : q.insert(first, width, 0.0);
+    adapted->query_lengths[row] = wanted;
+  }
+  return adapted;
+}
+
 std::optional<Failure> run_attention_calls(Subject& subject, const Case& test,
                                            const Profile& profile, Tally& tally) {
-  for (const AttentionCall& call : test.attention_calls) {
-    require_finite_tokens(call);
+  const AttendOnly& form = *subject.info().support.attend_only;
+  CallJudge judge(test.setup, form.conventions, profile, test.setup.type);
+  std::optional<Failure> failure;
+  for (const AttentionCall& stored : test.attention_calls) {
+    require_finite_tokens(stored);
+    const std::optional<AttentionCall> adapted =
+        with_queries_of_empty_rows(stored, test.setup, form);
+    const AttentionCall& call = adapted ? *adapted : stored;
     try {
-      if (auto failure = judge_call(test.setup, profile, call, subject.attend(call), tally))
-        return failure;
+      failure = judge.judge(call, subject.attend(call));
     } catch (const SubjectFault& fault) {
-      return failure_at(fault, 0, call.lengths.front());
+      failure = failure_at(fault, 0, call.lengths.front());
     }
+    if (failure) break;
   }
-  return std::nullopt;
+  if (!failure) judge.require_telling_profile(test.attention_calls);
+  tally = judge.tally();
+  if (!failure) tally.reach += subject.placed();
+  return failure;
 }
 
 Failure failure_in(const SubjectFault& fault, const Call& call, const LockStep& judge) {
@@ -67,6 +95,7 @@ std::optional<Failure> run_cache_calls(Subject& subject, const Case& test, const
     if (failure) break;
   }
   tally = judge.tally();
+  tally.reach += subject.placed();
   return failure;
 }
 

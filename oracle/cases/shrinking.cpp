@@ -16,6 +16,7 @@ namespace {
 constexpr Index kMiniatures = 60;
 constexpr Index kLongestMiniature = 8;
 constexpr Index kLongestShortScript = 24;
+constexpr std::size_t kFewCalls = 3;
 
 /// Of two plans, the simpler is the one whose first differing number here is smaller.
 auto complexity(const Plan& plan) {
@@ -26,8 +27,12 @@ auto complexity(const Plan& plan) {
     if (field.shrinking.oddities != nullptr) oddities += field.shrinking.oddities(setup);
     if (field.shrinking.size != nullptr) sizes += field.shrinking.size(setup);
   }
-  return std::array{plan.tokens(), setup.batch, setup.heads.query_heads, setup.heads.head_dim,
-                    oddities,      sizes,       std::ssize(plan.script)};
+  Index queries = 0;
+  for (const CallPlan& call : plan.calls) {
+    for (const RowPlan& row : call) queries += row.queries + 1;
+  }
+  return std::array{plan.tokens(),        setup.batch, queries, setup.heads.query_heads,
+                    setup.heads.head_dim, oddities,    sizes,   std::ssize(plan.script)};
 }
 
 void truncate(Plan& plan, Index tokens) {
@@ -74,6 +79,26 @@ void make_miniature(Plan& plan, Random random) {
   if (first == 0) plan.script.erase(plan.script.begin(), plan.script.end() - 1);
 }
 
+/// From the boldest cut to the slightest.
+std::vector<Index> smaller_sizes(Index size, Index tiniest = 3) {
+  std::vector<Index> sizes = consecutive(1, std::clamp<Index>(size - 1, 0, tiniest));
+  for (Index cut = size / 2; cut > 0; cut /= 2) {
+    if (size - cut > tiniest) sizes.push_back(size - cut);
+  }
+  return sizes;
+}
+
+/// Runs of items to leave out of `size`: halves, then quarters, and so on, but none too many.
+std::vector<std::pair<Index, Index>> stretches(Index size) {
+  constexpr Index kMostOfOneLength = 8;
+  std::vector<std::pair<Index, Index>> all;
+  for (Index count = size / 2; count > 0; count /= 2) {
+    for (Index i = 0; i < kMostOfOneLength && (i + 1) * count <= size; ++i)
+      all.emplace_back(size - (i + 1) * count, count);
+  }
+  return all;
+}
+
 class Candidates {
  public:
   Candidates(const Plan& plan, const Support& support) : plan_(plan), support_(support) {}
@@ -81,7 +106,8 @@ class Candidates {
   void offer(const std::function<void(Plan&)>& change) {
     Plan plan = plan_;
     change(plan);
-    make_valid(plan);
+    make_valid(plan, support_);
+    if (plan.attends_only() != plan_.attends_only()) return;
     if (complexity(plan) < complexity(plan_) && !support_.objection(plan.setup))
       all_.push_back(std::move(plan));
   }
@@ -93,31 +119,66 @@ class Candidates {
       offer([&](Plan& plan) {
         change(plan);
         for (std::uint64_t& seed : plan.seeds) seed = Random{seed, attempt}.bits();
+        for (CallPlan& call : plan.calls) {
+          for (RowPlan& row : call) row.seed = Random{row.seed, attempt}.bits();
+        }
       });
     }
   }
 
   void remove_sequences() {
-    for (Index s = 0; plan_.setup.batch > 1 && s < plan_.setup.batch; ++s) {
-      offer([&](Plan& plan) { remove_sequence(plan, s); });
+    for (const auto& [first, count] : stretches(plan_.setup.batch)) {
+      offer([first, count](Plan& plan) {
+        for (Index i = 0; i < count; ++i) remove_sequence(plan, first);
+      });
     }
   }
 
-  /// Calls of attention mostly stand alone, so one of them is enough, with shorter rows.
-  void shorten_attention() {
-    for (const Action& call : plan_.script) offer([&](Plan& plan) { plan.script = {call}; });
-    remove_sequences();
+  /// Calls of attention mostly stand alone, so one of them is enough.
+  void remove_calls_and_rows() {
+    for (const CallPlan& call : plan_.calls) offer([&](Plan& plan) { plan.calls = {call}; });
+    for (const auto& [first, count] : stretches(std::ssize(plan_.calls))) {
+      offer([first, count](Plan& plan) {
+        plan.calls.erase(plan.calls.begin() + first, plan.calls.begin() + first + count);
+      });
+    }
+    for (std::size_t i = 0; i < plan_.calls.size() && plan_.calls.size() <= kFewCalls; ++i) {
+      const CallPlan& call = plan_.calls[i];
+      offer([&](Plan& plan) { plan.calls[i] = {std::ranges::max(call, {}, &RowPlan::length)}; });
+      for (const auto& [first, count] : stretches(std::ssize(call))) {
+        offer([i, first, count](Plan& plan) {
+          plan.calls[i].erase(plan.calls[i].begin() + first, plan.calls[i].begin() + first + count);
+        });
+      }
+    }
+  }
+
+  void shorten_rows() {
     const Index longest = plan_.longest_row();
-    const Index times = plan_.tokens() < 100 ? 3 : 0;
-    const auto offer_at_most = [&](Index most) {
+    const auto offer_for_rows = [&](Index times, const std::function<void(RowPlan&)>& change) {
       offer_reseeded(times, [&](Plan& plan) {
-        for (Action& call : plan.script) {
-          for (Index& length : call.tokens) length = std::min(length, most);
-        }
+        for (CallPlan& call : plan.calls) std::ranges::for_each(call, change);
       });
     };
-    for (Index most = 1; most <= kLongestMiniature; ++most) offer_at_most(most);
-    for (Index cut = longest / 2; cut > 0; cut /= 2) offer_at_most(longest - cut);
+    offer_for_rows(0, [&](RowPlan& row) {
+      if (row.length < longest) row.length = std::min<Index>(row.length, 1);
+    });
+    const Index window = plan_.setup.attention.sliding_window;
+    for (const Index most : smaller_sizes(longest, kLongestMiniature)) {
+      const auto cut = [most](RowPlan& row) { row.length = std::min(row.length, most); };
+      offer_for_rows(plan_.tokens() < 100 ? 3 : 0, cut);
+      if (window == 0) continue;
+      // A fault at a window's edge needs the window to shrink with the row.
+      offer([&](Plan& plan) {
+        for (CallPlan& call : plan.calls) std::ranges::for_each(call, cut);
+        plan.setup.attention.sliding_window = std::max<Index>(1, window * most / longest);
+      });
+    }
+    Index queries = 0;
+    for (const CallPlan& call : plan_.calls)
+      queries = std::max(queries, std::ranges::max(call, {}, &RowPlan::queries).queries);
+    for (const Index most : smaller_sizes(queries))
+      offer_for_rows(0, [most](RowPlan& row) { row.queries = std::min(row.queries, most); });
   }
 
   void shorten_cache() {
@@ -162,17 +223,20 @@ class Candidates {
   }
 
   void simplify_shape() {
+    if (plan_.inputs == InputKind::kBottomless) return;  // another scale would make it inexact
     const HeadShape& heads = plan_.setup.heads;
     const Index times = plan_.tokens() <= kLongestShortScript ? 6 : 0;
     const auto reshape = [&](Index kv_heads, Index group, Index dim) {
       offer_reseeded(times, [&](Plan& plan) {
-        const double oddness = plan.setup.attention.scale / usual_scale(heads.head_dim);
+        if (plan.setup.has_usual_scale()) plan.setup.attention.scale = usual_scale(dim);
         plan.setup.heads = {kv_heads * group, kv_heads, dim};
-        plan.setup.attention.scale = oddness * usual_scale(dim);
       });
     };
-    for (const Index kv_heads : {1, 2}) reshape(kv_heads, heads.group(), heads.head_dim);
-    for (const Index group : {1, 2, 3}) reshape(heads.kv_heads, group, heads.head_dim);
+    for (const Index kv_heads : smaller_sizes(heads.kv_heads))
+      reshape(kv_heads, heads.group(), heads.head_dim);
+    for (const Index group :
+         support_.groups.empty() ? smaller_sizes(heads.group()) : support_.groups)
+      reshape(heads.kv_heads, group, heads.head_dim);
     for (const Index wanted : {Index{1}, Index{4}, Index{8}, heads.head_dim / 2}) {
       const auto dim = std::ranges::lower_bound(support_.head_dims, wanted);
       if (dim != support_.head_dims.end()) reshape(heads.kv_heads, heads.group(), *dim);
@@ -182,6 +246,7 @@ class Candidates {
   void simplify_fields(Turn first_turn, Turn end_turn) {
     for (const Field* field : fields_in_shrinking_order()) {
       const Field::Shrinking& shrinking = field->shrinking;
+      if (plan_.inputs == InputKind::kBottomless && shrinking.turn == Turn::kAttention) continue;
       if (shrinking.simpler == nullptr || shrinking.turn < first_turn || shrinking.turn >= end_turn)
         continue;
       for (const std::string& text : shrinking.simpler(plan_.setup, support_)) {
@@ -202,13 +267,15 @@ class Candidates {
 
 std::vector<Plan> simpler_plans(const Plan& plan, const Support& support) {
   Candidates candidates(plan, support);
-  if (plan.attends_only) {
-    candidates.shorten_attention();
+  if (plan.attends_only()) {
+    candidates.remove_calls_and_rows();
+    candidates.simplify_shape();
+    candidates.shorten_rows();
   } else {
     candidates.shorten_cache();
+    candidates.simplify_script();
+    candidates.simplify_shape();
   }
-  candidates.simplify_script();
-  candidates.simplify_shape();
   candidates.simplify_fields(Turn::kTuning, Turn::kInputs);
   candidates.offer([](Plan& simpler) { simpler.inputs = InputKind::kGaussian; });
   candidates.simplify_fields(Turn::kInputs, Turn::kNever);

@@ -13,7 +13,7 @@ Response Survivors::feed(const Feed& feed, Subject& kernel) {
     for (Index s = 0, first_row = 0; s < setup_.batch; first_row += feed.tokens[s++]) {
       if (step < feed.tokens[s]) add_step(feed, rows.emplace_back(first_row + step), s, call);
     }
-    const std::vector<double> out = kernel.attend(call);
+    const std::vector<double> out = kernel.attend(call).out;
     for (Index i = 0; i < std::ssize(rows); ++i) {
       std::ranges::copy(row_of(out, i, width), &response.out[rows[i] * width]);
     }
@@ -31,6 +31,7 @@ void Survivors::add_step(const Feed& feed, Index row, Index sequence, AttentionC
   const auto v = row_of(feed.v, row, kv_width);
   const std::vector<double> held_keys = reference_.keys(sequence);
   call.lengths.push_back(static_cast<std::int32_t>(std::ssize(held_keys) / kv_width + 1));
+  call.query_lengths.push_back(1);
   append(call.q, q);
   append(call.k, held_keys);
   append(call.k, k);

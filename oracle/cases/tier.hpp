@@ -8,15 +8,17 @@
 
 namespace scissorhands {
 
-/// Most faults show in small cases. The large tier is for those that cannot shrink: many ties in
-/// a long selection, offsets past 2^31, long sums and wide counters.
+/// Most faults show in the small tier. The large one is for those that need hundreds of rows, rows
+/// of 100,000 tokens, many ties in a long selection, or wide counters.
 enum class Tier { kSmall, kLarge };
 inline constexpr std::array<std::string_view, 2> kTierNames{"small", "large"};
 
-/// In the small tier, the 100th case has long rows, and so has each 250th after it.
-inline constexpr Index kLongRowsEvery = 250;
-inline constexpr Index kFirstLongRows = 99;
+constexpr Index default_cases(Tier tier) { return tier == Tier::kSmall ? 1000 : 30; }
 
-constexpr Index default_cases(Tier tier) { return tier == Tier::kSmall ? 1000 : 10; }
+/// Raise it whenever a seed comes to give other cases, so that no run resumes an unlike one.
+inline constexpr Index kEditionOfCases = 2;
+
+/// A model to be like adds these many.
+inline constexpr Index kCasesLikeModel = 40;
 
 }  // namespace scissorhands

@@ -1,6 +1,6 @@
 #include "oracle/cases/verdict_report.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace scissorhands {
 namespace {
@@ -54,6 +54,25 @@ void add_tally(Section& section, const Tally& tally, Index steps, bool had_cache
                                            {"evictions", tally.evictions},
                                            {"allowance_used", tally.allowance_used},
                                            {"undetermined_share", tally.undetermined_share()}});
+}
+
+void add_reach(Section& section, const Reach& reach, bool attends_only) {
+  const std::vector<std::string> missing = reach.not_exercised(attends_only);
+  JsonMembers largest;
+  for (const ReachSize& size : kReachSizes) largest.emplace_back(size.name, reach.*size.member);
+  section.json.insert(section.json.end(),
+                      {{"largest", Json::object(largest)},
+                       {"not_exercised", Json::array({missing.begin(), missing.end()})}});
+  if (reach.rows == 0) return;  // nothing passed, or the results are from before this was recorded
+  auto& rows = section.tables.front().rows;
+  rows.push_back(
+      {"largest", fmt::format("{}, {}, group {}, dimension {}, {}{}", counted(reach.rows, "row"),
+                              counted(reach.kv_heads, "KV head"), reach.group, reach.head_dim,
+                              counted(reach.tokens, "token"),
+                              reach.pages > 0 ? ", " + counted(reach.pages, "page") : "")});
+  if (missing.empty() || section.verdict != Verdict::kPass) return;
+  const auto keyword = [](const std::string& text) { return text.substr(0, text.find(':')); };
+  rows.push_back({"not exercised", fmt::format("{}", fmt::join(map_each(missing, keyword), ", "))});
 }
 
 void add_failure(Section& section, const FailureReport& report) {

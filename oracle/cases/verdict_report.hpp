@@ -11,6 +11,8 @@ Section start_verdict(std::string title, std::string introduction, Verdict verdi
 void add_subject(Section& section, const SubjectInfo& subject, bool oracle_evicted);
 /// The JSON always has the evictions, and the text only if there was a cache to evict from.
 void add_tally(Section& section, const Tally& tally, Index steps, bool had_cache = true);
+/// `largest` and `not_exercised`. It follows the tally.
+void add_reach(Section& section, const Reach& reach, bool attends_only);
 void add_failure(Section& section, const FailureReport& report);
 
 }  // namespace scissorhands

@@ -57,6 +57,7 @@ Section present(const Comparison& result, std::string_view subject_argument) {
           : result.reason;
   add_subject(section, result.subject, true);
   add_tally(section, result.tally, result.steps);
+  add_reach(section, result.tally.reach, result.subject.attends_only());
   section.tables.front().rows.push_back(
       {"heads that evicted", fmt::format("{} of {}", result.heads_that_evicted, result.heads)});
   JsonMembers perplexities{{"full", {}}, {"reference", {}}, {"subject", {}}};

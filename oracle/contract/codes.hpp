@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "oracle/abi/scissorhands_subject.h"
+#include "oracle/contract/features.hpp"
 #include "reference/cache/options.hpp"
 
 namespace scissorhands {
@@ -35,6 +36,24 @@ inline constexpr std::array<Code<CountRule>, 3> kCountCodes{
 inline constexpr std::array<Code<ThresholdRule>, 2> kThresholdCodes{
     {{ThresholdRule::kStep, SH_THRESHOLD_STEP, true},
      {ThresholdRule::kHeld, SH_THRESHOLD_HELD, true}}};
+inline constexpr std::array<Code<ByteFormat>, 3> kByteFormatCodes{{{ByteFormat::kE4M3, SH_FP8_E4M3},
+                                                                   {ByteFormat::kE5M2, SH_FP8_E5M2},
+                                                                   {ByteFormat::kInt8, SH_INT8}}};
+inline constexpr std::array<Code<ScaleKind>, 3> kScaleKindCodes{
+    {{ScaleKind::kTensor, SH_SCALES_TENSOR, true},
+     {ScaleKind::kHead, SH_SCALES_HEAD},
+     {ScaleKind::kToken, SH_SCALES_TOKEN}}};
+inline constexpr std::array<Code<LseBase>, 3> kLseCodes{
+    {{LseBase::kNone, SH_LSE_NONE}, {LseBase::kE, SH_LSE_BASE_E}, {LseBase::kTwo, SH_LSE_BASE_2}}};
+inline constexpr std::array<Code<EmptyRows>, 3> kEmptyRowsCodes{
+    {{EmptyRows::kNever, SH_EMPTY_NEVER},
+     {EmptyRows::kZero, SH_EMPTY_ZERO},
+     {EmptyRows::kIgnored, SH_EMPTY_IGNORED}}};
+inline constexpr std::array<Code<BiasOrigin>, 4> kBiasOriginCodes{
+    {{BiasOrigin::kQuery, SH_ORIGIN_QUERY},
+     {BiasOrigin::kFirstKey, SH_ORIGIN_FIRST_KEY},
+     {BiasOrigin::kFirstQuery, SH_ORIGIN_FIRST_QUERY},
+     {BiasOrigin::kQueryIndex, SH_ORIGIN_QUERY_INDEX}}};
 
 /// Throws std::logic_error for a value that only the reference has.
 template <class Enum, std::size_t N>

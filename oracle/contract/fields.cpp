@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "oracle/contract/codes.hpp"
+#include "oracle/contract/feature_fields.hpp"
 #include "reference/base/parse.hpp"
 #include "reference/cache/policy.hpp"
 
@@ -211,6 +212,10 @@ Field scale_field() {
       .read = [](CacheSetup& setup, View text,
                  View what) { setup.attention.scale = parse_real(text, what); },
       .send = [](Setup setup, sh_cache_config& config) { config.scale = setup.attention.scale; },
+      .is_taken =
+          [](Setup setup, const Support& support) {
+            return support.declared.usual_scale == 0 || setup.has_usual_scale();
+          },
       .unusual = {"1", "0.5", "0.3", "0.05"},
       .shrinking = {.turn = Turn::kAttention,
                     .simpler =
@@ -257,10 +262,10 @@ Field tuning_field() {
 }  // namespace
 
 std::span<const Field> fields() {
-  static const std::array table{
-      policy_field(), budget_field(), window_field(),    recent_field(),       drop_field(),
-      sink_field(),   count_field(),  threshold_field(), layer_budget_field(), kv_field(),
-      scale_field(),  fill_field(),   tuning_field()};
+  static const std::vector<Field> table = with_feature_fields(
+      {policy_field(), budget_field(), window_field(), recent_field(), drop_field(), sink_field(),
+       count_field(), threshold_field(), layer_budget_field(), kv_field(), scale_field(),
+       fill_field(), tuning_field()});
   return table;
 }
 

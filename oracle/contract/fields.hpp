@@ -8,8 +8,8 @@
 
 namespace scissorhands {
 
-/// The order in which shrinking tries the fields. It is fixed, so that a seed gives the same small
-/// case in every release. kInputs is not a field's: it is where plain inputs are tried.
+/// The order in which shrinking tries the fields. kInputs is not a field's: it is where plain
+/// inputs are tried.
 enum class Turn {
   kTuning,
   kFormat,
@@ -17,6 +17,7 @@ enum class Turn {
   kThreshold,
   kInputs,
   kAttention,
+  kFeature,
   kFill,
   kSink,
   kRecent,
@@ -30,7 +31,9 @@ enum class Turn {
 struct Field {
   enum class Scope {
     kCache,      ///< an option of the cache, which means nothing to a kernel that only attends
-    kAttention,  ///< a part of the AttentionSpec
+    kAttention,  ///< what every case and trace has of the AttentionSpec
+    kFeature,    ///< what only calls of attention have
+    kPlacement,  ///< how their tensors lie in memory; a trace does not have it
     kSubject,    ///< how the subject is run; a saved case has it, and a trace does not
   };
 

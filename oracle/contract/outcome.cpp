@@ -7,7 +7,7 @@ namespace scissorhands {
 
 std::string_view name(Failure::Kind kind) {
   constexpr std::array kNames{"output", "eviction", "held",  "quantisation", "memory",
-                              "crash",  "hang",     "error", "stage"};
+                              "crash",  "hang",     "error", "stage",        "lse"};
   return kNames[static_cast<std::size_t>(kind)];
 }
 
@@ -16,6 +16,7 @@ Tally& Tally::operator+=(const Tally& other) {
   evictions += other.evictions;
   undetermined += other.undetermined;
   allowance_used = std::max(allowance_used, other.allowance_used);
+  reach += other.reach;
   return *this;
 }
 

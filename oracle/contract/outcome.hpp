@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "oracle/contract/reach.hpp"
 #include "reference/base/types.hpp"
 #include "reference/base/verdict.hpp"
 
@@ -21,18 +22,20 @@ struct Failure {
     kHang,
     kError,  ///< the subject reported one
     kStage,  ///< of a whole model, outside the attention
+    kLse,    ///< a log-sum-exp outside its bound
   };
   Kind kind = Kind::kOutput;
   std::string message;
   Index step = 0;  ///< from 1; 0 if it came before the first
   std::optional<Index> sequence;
-  std::optional<Index> head;  ///< the query head for an output, and else the KV head
+  std::optional<Index> head;  ///< the query head for an output or an LSE, and else the KV head
   std::optional<Index> element;
   std::optional<Index> position;  ///< of the token at fault
   std::optional<double> expected;
   std::optional<double> actual;
   std::optional<Index> layer;
   std::optional<std::string> stage;  ///< of a whole model
+  std::optional<Index> query;        ///< its index in a row that has several
 };
 std::string_view name(Failure::Kind kind);
 
@@ -42,6 +45,7 @@ struct Tally {
   Index evictions = 0;        ///< over all heads
   Index undetermined = 0;     ///< evictions for which another choice would have passed too
   double allowance_used = 0;  ///< the largest share of the output bound
+  Reach reach;
 
   Tally& operator+=(const Tally& other);
   double undetermined_share() const;

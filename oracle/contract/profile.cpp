@@ -1,37 +1,79 @@
 #include "oracle/contract/profile.hpp"
 
+#include <algorithm>
+#include <array>
+
 #include "reference/base/errors.hpp"
 #include "reference/base/parse.hpp"
 
 namespace scissorhands {
+namespace {
+
+double parse_error(std::string_view text, std::string_view what, std::string_view function) {
+  constexpr double kCoarsest = 0x1p-6;
+  const double error = parse_real(text, what);
+  if (error < 0 || error > kCoarsest)
+    throw InputError("{}: {} must be from 0 to {}", what, function, kCoarsest);
+  return error;
+}
+
+/// Those that take no value, each with a comma after it.
+std::string plain_items() {
+  std::string items;
+  for (const Allowance& allowance : allowances()) {
+    if (allowance.flag != nullptr) items += fmt::format("{}, ", allowance.item);
+  }
+  return items;
+}
+
+}  // namespace
+
+std::span<const Allowance> allowances() {
+  static constexpr auto kAllowances = std::to_array<Allowance>({
+      {"truncate", "its additions truncate", &Profile::truncates},
+      {"lag=8", "its running maximum lags, so that weights reach 256"},
+      {"tanh=1e-6", "its tanh is made from an exponential"},
+      {"dequant16", "it rounds dequantised keys and values to 16 bits", &Profile::dequant16},
+      {"p16", "it rounds the weights to 16 bits", &Profile::p16},
+      {"parts16", "it keeps partial outputs in 16 bits", &Profile::parts16},
+      {"q16", "it rounds q·scale to 16 bits", &Profile::q16},
+      {"exp=1e-4", "its exponential is coarse"},
+      {"tanh=5e-4", "its tanh is the hardware's approximate one"},
+      {"products16", "it has 16-bit logits or weighted values: each product is rounded to 16 bits",
+       &Profile::products16},
+      {"tf32", "it cuts the operands of both products to 10 fraction bits", &Profile::tf32},
+      {"sums14", "its fp8 products are summed in 14 bits", &Profile::sums14, true},
+      {"logits16", "it has 16-bit logits: q·k is rounded and summed in 16 bits",
+       &Profile::logits16},
+      {"p8", "it rounds the weights to fp8", &Profile::p8},
+      {"q8", "it rounds the queries to fp8", &Profile::q8},
+      {"sums16", "it sums the weighted values in 16 bits", &Profile::sums16, true},
+  });
+  return kAllowances;
+}
 
 Profile Profile::parse(std::string_view text, std::string_view what) {
-  constexpr double kCoarsestExp = 0x1p-6;
+  constexpr Index kLongestLag = 15;  // 2^16 would overflow a weight in fp16
   Profile profile;
   for (const std::string& item : split(text, ",")) {
     const std::string_view value = std::string_view(item).substr(item.find('=') + 1);
-    if (item == "p16") {
-      profile.p16 = true;
-    } else if (item == "q16") {
-      profile.q16 = true;
-    } else if (item == "dequant16") {
-      profile.dequant16 = true;
-    } else if (item == "truncate") {
-      profile.unit_roundoff = 0x1p-23;
+    const auto allowance = std::ranges::find(allowances(), item, &Allowance::item);
+    if (allowance != allowances().end() && allowance->flag != nullptr) {
+      profile.*allowance->flag = true;
     } else if (item.starts_with("exp=")) {
-      profile.exp_error = parse_real(value, what);
-      if (profile.exp_error < 0 || profile.exp_error > kCoarsestExp) {
-        throw InputError("{}: exp must be from 0 to {}", what, kCoarsestExp);
-      }
+      profile.exp_error = parse_error(value, what, "exp");
+    } else if (item.starts_with("tanh=")) {
+      profile.tanh_error = parse_error(value, what, "tanh");
+    } else if (item.starts_with("lag=")) {
+      profile.lag = parse_integer(value, fmt::format("{}: lag", what), 0, kLongestLag);
     } else if (item.starts_with("depth=")) {
       profile.depth = parse_integer(value, what, 1);
     } else if (item.starts_with("rescales=")) {
       profile.rescales = parse_integer(value, what, 0);
     } else if (item != "strict") {
       throw InputError(
-          "{}: {} is not one of strict, p16, q16, dequant16, truncate, exp=X, "
-          "depth=N and rescales=N",
-          what, quote(item));
+          "{}: {} is not one of strict, {}exp=X, tanh=X, lag=N, depth=N and rescales=N", what,
+          quote(item), plain_items());
     }
   }
   return profile;

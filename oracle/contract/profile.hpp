@@ -2,24 +2,50 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string_view>
 
 #include "reference/base/types.hpp"
 
 namespace scissorhands {
 
+/// docs/judging.md says what each item allows.
 struct Profile {
-  bool p16 = false;                ///< probabilities are rounded to 16 bits before P·V
-  bool q16 = false;                ///< q·scale is rounded to 16 bits
-  bool dequant16 = false;          ///< 4-bit values are widened only to 16 bits
-  double unit_roundoff = 0x1p-24;  ///< u; twice this for adds that truncate
-  double exp_error = 0;            ///< the relative error of exp beyond 2 ulp
-  std::optional<Index> depth;      ///< the most additions that a term of a sum over tokens meets
-  std::optional<Index> rescales;   ///< R
+  bool p16 = false;
+  bool q16 = false;
+  bool dequant16 = false;
+  bool parts16 = false;
+  bool products16 = false;
+  bool logits16 = false;
+  bool sums16 = false;
+  bool tf32 = false;
+  bool p8 = false;
+  bool q8 = false;
+  bool sums14 = false;
+  bool truncates = false;
+  double exp_error = 0;           ///< the relative error of exp beyond 2 ulp
+  double tanh_error = 0;          ///< the absolute error of tanh beyond 2 ulp
+  Index lag = 0;                  ///< weights reach 2 to this power
+  std::optional<Index> depth;     ///< the most additions that a term of a sum over tokens meets
+  std::optional<Index> rescales;  ///< R
 
-  /// A comma-separated list of strict, p16, q16, dequant16, truncate, exp=X, depth=N and
-  /// rescales=N. `what` names its source in errors.
+  /// u, which is twice as large for additions that truncate.
+  double unit_roundoff() const { return truncates ? 0x1p-23 : 0x1p-24; }
+
+  /// From a comma-separated list of items. `what` names its source in errors.
   static Profile parse(std::string_view text, std::string_view what);
 };
+
+/// An item that widens the bound.
+struct Allowance {
+  std::string_view item;
+  std::string_view meaning;        ///< a sentence about the kernel
+  bool Profile::* flag = nullptr;  ///< null for an item that has a value
+  /// It admits nearly anything in a long row, so only a short one is evidence of it.
+  bool widens_with_length = false;
+};
+
+/// Those that are tried on a subject that fails, from the least that each allows to the most.
+std::span<const Allowance> allowances();
 
 }  // namespace scissorhands

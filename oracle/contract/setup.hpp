@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "oracle/contract/features.hpp"
 #include "reference/attention/spec.hpp"
 #include "reference/cache/options.hpp"
 
@@ -21,7 +22,11 @@ struct CacheSetup {
   CacheOptions options;
   std::optional<std::uint8_t> fill = 0xFF;  ///< the byte that the subject fills its memory with
   std::vector<std::string> tuning;          ///< the subject's own options, each "key=value"
+  Features features;                        ///< only calls of attention have these two
+  Placement placement;
 
+  Index value_dim() const { return features.value_dim > 0 ? features.value_dim : heads.head_dim; }
+  Index value_width() const { return heads.kv_heads * value_dim(); }
   bool has_usual_scale() const { return attention.scale == usual_scale(heads.head_dim); }
 };
 

@@ -20,6 +20,32 @@ const Tensor& require_queries(const TensorFile& file) {
   return file.require("q", {"F32", "F16", "BF16"}, {-1, -1, -1});
 }
 
+/// The heads, the type and the scale.
+CacheSetup read_shape(const TensorFile& file, const Tensor& q, const Tensor& k) {
+  CacheSetup setup{.heads = {q.shape[1], k.shape[1], q.shape[2]},
+                   .type = q.float_type().value_or(FloatType::kF32)};
+  const HeadShape& heads = setup.heads;
+  if (heads.query_width() == 0 || heads.kv_heads == 0 || heads.query_heads % heads.kv_heads != 0) {
+    throw InputError(
+        "{}: has {} query heads for {} KV heads, of dimension {}; tensors are "
+        "[tokens, heads, dimension], and KV heads must divide query heads",
+        file.path.string(), heads.query_heads, heads.kv_heads, heads.head_dim);
+  }
+  if (heads.query_width() > Index{1} << 20) {
+    throw InputError("{}: heads × dimension is above 2^20; record fewer heads", file.path.string());
+  }
+  if (q.shape[0] * heads.query_width() > Index{1} << 28) {
+    throw InputError("{}: 'q' has more than 2^28 numbers; record fewer steps or heads",
+                     file.path.string());
+  }
+  if (k.shape[0] * heads.kv_width() > Index{1} << 28) {
+    throw InputError("{}: 'k' has more than 2^28 numbers; the file is damaged", file.path.string());
+  }
+  setup.attention.scale = usual_scale(heads.head_dim);
+  read_fields(file, Field::Scope::kAttention, setup);
+  return setup;
+}
+
 CacheOptions read_options(const TensorFile& file, FloatType type, Index length) {
   const std::string prefix = file.path.string() + ": ";
   CacheRequest request{.kv = kv_format_of(type)};
@@ -60,27 +86,32 @@ CacheSetup read_attention_setup(const TensorFile& file, Index keys) {
   const Tensor& q = require_queries(file);
   const Tensor& k = file.require("k", {q.dtype}, {keys, -1, q.shape[2]});
   file.require("v", {q.dtype}, k.shape);
-  CacheSetup setup{.heads = {q.shape[1], k.shape[1], q.shape[2]},
-                   .type = q.float_type().value_or(FloatType::kF32)};
-  const HeadShape& heads = setup.heads;
-  if (heads.query_width() == 0 || heads.kv_heads == 0 || heads.query_heads % heads.kv_heads != 0) {
-    throw InputError(
-        "{}: has {} query heads for {} KV heads, of dimension {}; tensors are "
-        "[tokens, heads, dimension], and KV heads must divide query heads",
-        file.path.string(), heads.query_heads, heads.kv_heads, heads.head_dim);
+  return read_shape(file, q, k);
+}
+
+CacheSetup read_feature_setup(const TensorFile& file) {
+  const std::string path = file.path.string();
+  const Tensor& q = require_queries(file);
+  const Tensor& k = file.require("k", {q.dtype, "F8_E4M3", "F8_E5M2", "I8"}, {-1, -1, q.shape[2]});
+  const Tensor& v = file.require("v", {k.dtype}, {k.shape[0], k.shape[1], -1});
+  CacheSetup setup = read_shape(file, q, k);
+  read_fields(file, Field::Scope::kFeature, setup);
+  Features& features = setup.features;
+  features.codes = k.byte_format();
+  features.value_dim = v.shape[2] == q.shape[2] ? 0 : v.shape[2];
+  if (v.shape[2] == 0 || v.shape[2] > (Index{1} << 20) / setup.heads.query_heads ||
+      std::max(k.shape[0] * k.shape[1], q.shape[0] * q.shape[1]) > (Index{1} << 28) / v.shape[2]) {
+    throw InputError("{}: the last axis of 'v' is {}, which is 0 or too large", path, v.shape[2]);
   }
-  if (heads.query_width() > Index{1} << 20) {
-    throw InputError("{}: heads × dimension is above 2^20; record fewer heads", file.path.string());
+  for (const auto& [name, values] : {std::pair("sink_logits", &features.sink_logits),
+                                     std::pair("alibi_slopes", &features.alibi_slopes)}) {
+    if (file.tensors.contains(name))
+      *values = file.require(name, {"F32", "F16", "BF16"}, {setup.heads.query_heads}).values();
+    if (!values->empty() && std::ssize(*values) != setup.heads.query_heads) {
+      throw InputError("{}: {}: has {} numbers for {} query heads", path, name, values->size(),
+                       setup.heads.query_heads);
+    }
   }
-  if (q.shape[0] * heads.query_width() > Index{1} << 28) {
-    throw InputError("{}: 'q' has more than 2^28 numbers; record fewer steps or heads",
-                     file.path.string());
-  }
-  if (k.shape[0] * heads.kv_width() > Index{1} << 28) {
-    throw InputError("{}: 'k' has more than 2^28 numbers; the file is damaged", file.path.string());
-  }
-  setup.attention.scale = usual_scale(heads.head_dim);
-  read_fields(file, Field::Scope::kAttention, setup);
   return setup;
 }
 

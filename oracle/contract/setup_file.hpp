@@ -14,7 +14,9 @@ Index require_format(const TensorFile& file, std::string_view format, Index newe
 /// The heads and type of the tensors q, k and v, with the metadata's AttentionSpec. `keys` is the
 /// number of rows that k and v must have, or −1 for any.
 CacheSetup read_attention_setup(const TensorFile& file, Index keys);
-/// The same with a key for each query, and with the cache options. Those that are left out take
+/// The same with the features of calls of attention, so k and v may be codes and differ in width.
+CacheSetup read_feature_setup(const TensorFile& file);
+/// The first with a key for each query, and with the cache options. Those that are left out take
 /// their defaults.
 CacheSetup read_cache_setup(const TensorFile& file);
 

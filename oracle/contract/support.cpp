@@ -9,6 +9,27 @@
 
 namespace scissorhands {
 
+bool Choices::takes(std::optional<double> value) const {
+  if (!value) return may_be_off;
+  // The value has been through float32, as a kernel gets it.
+  const auto narrow = [](double x) { return static_cast<float>(x); };
+  return is_declared && (values.empty() || std::ranges::count(values, narrow(*value), narrow) > 0);
+}
+
+std::optional<std::string> AttendOnly::objection(const AttentionCall& call) const {
+  for (Index row = 0; row < call.rows(); ++row) {
+    const Index queries = call.query_lengths[row];
+    if (call.lengths[row] > max_length) return fmt::format("a row of {} tokens", call.lengths[row]);
+    if (call.lengths[row] == 0) {
+      if (conventions.empty_rows == EmptyRows::kNever) return "an empty row";
+    } else if (queries > max_query_length ||
+               (query_lengths.is_declared && !query_lengths.takes(queries))) {
+      return fmt::format("a query length of {}", queries);
+    }
+  }
+  return std::nullopt;
+}
+
 std::optional<std::string> Support::objection(const CacheSetup& setup) const {
   const auto lacks = [](const auto& list, auto value) {
     return std::ranges::count(list, value) == 0;
@@ -16,13 +37,16 @@ std::optional<std::string> Support::objection(const CacheSetup& setup) const {
   if (lacks(types, setup.type)) return fmt::format("{} activations", name(setup.type));
   for (const Field* field : fields_in_shrinking_order()) {
     if (field->is_taken == nullptr || field->is_taken(setup, *this)) continue;
+    const std::optional<std::string> text = field->text(setup);
+    if (!text) return fmt::format("a case without {}", field->name);
     if (!field->refused_as.empty()) return std::string(field->refused_as);
-    return fmt::format("{}={}", field->name, field->text(setup).value_or(""));
+    return fmt::format("{}={}", field->name, *text);
   }
   if (lacks(head_dims, setup.heads.head_dim))
     return fmt::format("a head dimension of {}", setup.heads.head_dim);
   if (setup.heads.group() > max_group || (!groups.empty() && lacks(groups, setup.heads.group())))
     return fmt::format("query groups of {}", setup.heads.group());
+  if (setup.heads.kv_heads > max_kv_heads) return fmt::format("{} KV heads", setup.heads.kv_heads);
   if (setup.batch > max_batch) return fmt::format("a batch of {}", setup.batch);
   return std::nullopt;
 }

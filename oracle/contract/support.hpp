@@ -2,15 +2,44 @@
 #pragma once
 
 #include "oracle/abi/scissorhands_subject.h"
-#include "oracle/contract/setup.hpp"
+#include "oracle/contract/calls.hpp"
+#include "reference/base/parse.hpp"
 
 namespace scissorhands {
 
-/// How a kernel that only attends wants its keys and values.
+/// What a subject has declared of a feature that has a value.
+struct Choices {
+  bool is_declared = false;
+  bool may_be_off = true;
+  std::vector<double> values;  ///< the only ones that it takes; empty if it takes any
+
+  /// Nothing stands for "off".
+  bool takes(std::optional<double> value) const;
+};
+
+/// What a kernel that only attends has declared.
 struct AttendOnly {
   std::vector<Index> page_sizes;  ///< the first is the usual one; none for dense tensors
   bool shuffles = true;
   bool poisons = true;
+
+  Conventions conventions;
+  Choices query_lengths, sliding_window, softcap, sink_logits, alibi;
+  Index max_length = kLargestCount;
+  Index max_query_length = 1;
+  std::vector<Index> value_dims;  ///< ascending; empty if it is always the head dimension
+  std::vector<ByteFormat> codes;
+  std::vector<ScaleKind> scales;
+  bool needs_codes = false;  ///< it takes no cache but an 8-bit one
+  bool latent = false;
+  bool strided = false;
+  bool far_pages = false;
+  bool takes_out = false;     ///< it writes to a guarded buffer of the worker's
+  bool places_pages = false;  ///< its worker can spread the pages in use over a larger pool
+
+  bool is_paged() const { return !page_sizes.empty(); }
+  /// What it does not take of a call's rows, or nothing if it takes them all.
+  std::optional<std::string> objection(const AttentionCall& call) const;
 };
 
 struct Support {
@@ -29,6 +58,7 @@ struct Support {
   std::vector<Index> groups;     ///< ascending; empty for any up to max_group
   Index max_group = 0;
   Index max_batch = 0;
+  Index max_kv_heads = kLargestCount;
   std::vector<std::string> tuning;  ///< "key=value" choices
   std::optional<AttendOnly> attend_only;
 

@@ -1,4 +1,4 @@
-// A recorded run of one sequence in one layer.
+// A recorded run of one sequence in one layer, or recorded calls of attention.
 #pragma once
 
 #include "oracle/contract/calls.hpp"
@@ -14,6 +14,11 @@ struct Trace {
   std::vector<double> q, k, v, out;
   std::vector<double> dropped_at;  ///< [steps, Hkv]: the step, from 1, or 0 for never
   SideTensors stored_k, stored_v;
+
+  /// A trace of calls has these in place of all from `steps` on.
+  Conventions conventions;
+  std::vector<AttentionCall> calls;
+  std::vector<AttentionAnswer> answers;
 };
 
 }  // namespace scissorhands

@@ -1,5 +1,6 @@
 #include "oracle/contract/trace_file.hpp"
 
+#include "oracle/contract/calls_file.hpp"
 #include "oracle/contract/setup_file.hpp"
 #include "reference/base/errors.hpp"
 #include "reference/checkpoint/safetensors.hpp"
@@ -34,16 +35,58 @@ void check_drop_steps(const Trace& trace) {
   }
 }
 
+/// The value of a key that names one of `names`, or `otherwise` if the metadata lack it.
+template <class Enum, std::size_t N>
+Enum read_choice(const TensorFile& file, std::string_view key,
+                 const std::array<std::string_view, N>& names, Enum otherwise) {
+  const auto found = file.metadata.find(key);
+  if (found == file.metadata.end()) return otherwise;
+  return parse_enum<Enum>(found->second, fmt::format("{}: {}", file.path.string(), key), names);
+}
+
+std::string read_profile(const TensorFile& file) {
+  return file.metadata.contains("profile") ? file.metadata.at("profile") : "strict";
+}
+
+Trace read_trace_of_calls(const TensorFile& file) {
+  constexpr std::array<std::string_view, 2> kFlagNames{"0", "1"};
+  auto [setup, calls] = read_attention_calls(file);
+  const Shape& queries = file.tensors.at("q").shape;
+  const Tensor& out =
+      file.require("out", {"F32", "F16", "BF16"}, {queries[0], queries[1], setup.value_dim()});
+  Trace trace{
+      .source = file.path.string(),
+      .setup = setup,
+      .output_type = out.float_type().value_or(setup.type),
+      .profile = read_profile(file),
+      .conventions = {read_choice(file, "lse", kLseBaseNames,
+                                  file.tensors.contains("lse") ? LseBase::kE : LseBase::kNone),
+                      read_choice(file, "empty_rows", kEmptyRowsNames, EmptyRows::kZero),
+                      read_choice(file, "alibi_origin", kBiasOriginNames, BiasOrigin::kQuery),
+                      read_choice(file, "alibi_before_cap", kFlagNames, false)},
+      .calls = std::move(calls)};
+  AttentionAnswer all{.out = out.values()};
+  if (trace.conventions.lse != LseBase::kNone)
+    all.lse = file.require("lse", {"F32"}, {queries[0], queries[1]}).values();
+  Index first = 0;
+  for (const AttentionCall& call : trace.calls) {
+    trace.answers.push_back({part_of(all.out, queries[0], first, call.queries()),
+                             part_of(all.lse, queries[0], first, call.queries())});
+    first += call.queries();
+  }
+  return trace;
+}
+
 }  // namespace
 
 Trace read_trace(const Path& path) {
   const TensorFile file = read_safetensors(path);
-  require_format(file, "scissorhands-trace", 1);
+  if (require_format(file, "scissorhands-trace", 2) == 2) return read_trace_of_calls(file);
   Trace trace{.source = path.string(), .setup = read_cache_setup(file)};
   const Tensor& q = file.tensors.at("q");
   const Tensor& out = file.require("out", {"F32", "F16", "BF16"}, q.shape);
   trace.output_type = out.float_type().value_or(trace.setup.type);
-  trace.profile = file.metadata.contains("profile") ? file.metadata.at("profile") : "strict";
+  trace.profile = read_profile(file);
   trace.steps = q.shape[0];
   trace.q = q.values();
   trace.k = file.tensors.at("k").values();

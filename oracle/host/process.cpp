@@ -14,7 +14,8 @@
 namespace scissorhands {
 
 Process::Process(const std::vector<std::string>& arguments,
-                 const std::vector<Redirection>& redirections) {
+                 const std::vector<Redirection>& redirections, int stop_signal)
+    : stop_signal_(stop_signal) {
   std::vector<std::string> copies = arguments;
   std::vector<char*> argv;
   argv.reserve(copies.size() + 1);
@@ -36,7 +37,7 @@ Process::Process(const std::vector<std::string>& arguments,
 
 Process::~Process() {
   if (pid_ == 0) return;
-  ::kill(pid_, SIGKILL);
+  ::kill(pid_, stop_signal_);
   ::waitpid(pid_, nullptr, 0);
 }
 
@@ -44,7 +45,7 @@ std::string Process::wait(std::chrono::milliseconds patience) {
   const auto deadline = std::chrono::steady_clock::now() + patience;
   int status = 0;
   while (pid_ != 0 && ::waitpid(pid_, &status, WNOHANG) == 0) {
-    if (std::chrono::steady_clock::now() > deadline) ::kill(pid_, SIGKILL);
+    if (std::chrono::steady_clock::now() > deadline) ::kill(pid_, stop_signal_);
     std::this_thread::sleep_for(std::chrono::microseconds(200));
   }
   pid_ = 0;

@@ -4,6 +4,7 @@
 #include <sys/types.h>
 
 #include <chrono>
+#include <csignal>
 #include <string>
 #include <vector>
 
@@ -17,7 +18,9 @@ class Process {
   };
 
   /// Looks for arguments[0] on PATH. Throws Unavailable if it cannot be started.
-  Process(const std::vector<std::string>& arguments, const std::vector<Redirection>& redirections);
+  /// `stop_signal` is how it is killed.
+  Process(const std::vector<std::string>& arguments, const std::vector<Redirection>& redirections,
+          int stop_signal = SIGKILL);
   Process(const Process&) = delete;
   Process& operator=(const Process&) = delete;
   /// Kills it, if it is still running.
@@ -29,6 +32,7 @@ class Process {
 
  private:
   pid_t pid_ = 0;
+  int stop_signal_;
 };
 
 }  // namespace scissorhands

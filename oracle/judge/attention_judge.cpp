@@ -16,26 +16,46 @@ void judge_output(std::span<const double> out, const AttentionBound& bound, Floa
     if (ruling.failure) return;
     ruling.allowance_used = std::max(ruling.allowance_used,
                                      allowance_used(out[i], bound.output[i], bound.error[i], type));
+    ruling.refutes_zeros =
+        ruling.refutes_zeros || !is_within(0, bound.output[i], bound.error[i], type);
   }
+}
+
+void judge_lse(double lse, double unit, const AttentionBound& bound, AttentionRuling& ruling) {
+  const double exact = unit * bound.lse;
+  const double error = unit * bound.lse_error;
+  ruling.failure = judge_number("the log-sum-exp", lse, exact, error, FloatType::kF32);
+  if (ruling.failure) {
+    ruling.failure->kind = Failure::Kind::kLse;
+    return;
+  }
+  ruling.allowance_used =
+      std::max(ruling.allowance_used, allowance_used(lse, exact, error, FloatType::kF32));
 }
 
 }  // namespace
 
 AttentionRuling judge_attention(const AttentionSpec& spec, const GroupCall& call,
                                 const HeldTokens& held, const Arithmetic& arithmetic) {
-  const Index dim = held.values.cols();
+  const Index dim = held.keys.rows.cols();
   const auto [first, count] = visible_slots(spec, call.position, held.keys.positions);
   const HeldTokens seen{
       {held.keys.rows.middleRows(first, count), held.keys.positions.subspan(first, count)},
       held.key_magnitudes.middleRows(first, count),
       held.values.middleRows(first, count),
-      held.value_magnitudes.middleRows(first, count)};
+      held.value_magnitudes.middleRows(first, count),
+      held.value_scales.empty() ? held.value_scales : held.value_scales.subspan(first, count)};
+  const AttentionBounds bounds(seen, arithmetic);
   AttentionRuling ruling{.lowest = Eigen::ArrayXd::Zero(held.values.rows()),
                          .highest = Eigen::ArrayXd::Zero(held.values.rows())};
+  AttentionSpec own = spec;
   for (Index head = 0; head < arithmetic.group; ++head) {
-    const AttentionBound bound = bound_attention(spec, RowVector::Map(&call.q[head * dim], dim),
-                                                 call.position, seen, arithmetic);
-    judge_output(row_of(call.out, head, dim), bound, arithmetic.output_type, ruling);
+    if (!call.terms.empty()) own.head = call.terms[head];
+    const AttentionBound bound =
+        bounds.of(own, RowVector::Map(&call.q[head * dim], dim), call.position);
+    judge_output(row_of(call.out, head, held.values.cols()), bound, arithmetic.output_type, ruling);
+    if (!ruling.failure && !call.lse.empty())
+      judge_lse(call.lse[head], call.lse_unit, bound, ruling);
     if (ruling.failure) {
       ruling.failure->head = head;
       break;

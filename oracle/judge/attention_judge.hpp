@@ -12,12 +12,16 @@ namespace scissorhands {
 /// The query heads of one KV head at one position, and what the subject made of them.
 struct GroupCall {
   Index position = 0;
-  std::span<const double> q, out;  ///< [G, D]
+  std::span<const double> q, out;    ///< [G, D] and [G, Dv]
+  std::span<const HeadTerms> terms;  ///< [G], or empty if the heads have none of their own
+  std::span<const double> lse;       ///< [G], or empty if the subject gives none
+  double lse_unit = 1;               ///< a natural logarithm times this is in the subject's base
 };
 
 struct AttentionRuling {
   std::optional<Failure> failure;  ///< its head is counted within the group
   double allowance_used = 0;
+  bool refutes_zeros = false;  ///< an output of zeros would have failed
   /// Without a failure: the least and the most that each token's attention ᾱ can have come to.
   Eigen::ArrayXd lowest, highest;
 };

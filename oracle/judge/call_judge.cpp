@@ -2,61 +2,197 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 
 #include "oracle/judge/attention_judge.hpp"
+#include "oracle/judge/bounds/rounding.hpp"
 #include "reference/base/errors.hpp"
 #include "reference/base/parallel.hpp"
 
 namespace scissorhands {
+namespace {
 
-void require_finite_tokens(const AttentionCall& call) {
-  const auto is_finite = [](double x) { return std::isfinite(x); };
-  if (std::ranges::all_of(call.k, is_finite) && std::ranges::all_of(call.v, is_finite)) return;
-  throw Unsupported("outside the bound's domain: a key or value is NaN or infinite");
+/// Some tokens of one KV head. They are counted over all the rows of a call.
+struct Span {
+  Index first_token, tokens, kv_head;
+};
+
+/// Keys or values as real numbers. A code times a float32 scale is exact in float64.
+struct Dequantised {
+  Matrix rows, magnitudes;
+  std::vector<double> scales;              ///< of each token, in an 8-bit cache
+  double least_scale = 1, most_scale = 1;  ///< the sizes of those that are not zero, and 1
+
+  Dequantised(const CacheSetup& setup, const std::vector<double>& tensor,
+              const std::vector<double>& all_scales, Index dim, const Span& span) {
+    const Index width = setup.heads.kv_heads * dim;
+    rows = Matrix::Map(&tensor[span.first_token * width], span.tokens, width)
+               .middleCols(span.kv_head * dim, dim);
+    for (Index i = 0; setup.features.codes && i < span.tokens; ++i) {
+      const double scale = all_scales[scale_index(setup, span.first_token + i, span.kv_head)];
+      rows.row(i) *= scales.emplace_back(scale);
+      if (scale != 0) least_scale = std::min(least_scale, std::abs(scale));
+      most_scale = std::max(most_scale, std::abs(scale));
+    }
+    magnitudes = rows.cwiseAbs();
+  }
+};
+
+/// One for each query head of the KV head.
+std::vector<HeadTerms> terms_of(const CacheSetup& setup, const Conventions& conventions,
+                                Index kv_head) {
+  const Features& features = setup.features;
+  return map_each(consecutive(kv_head * setup.heads.group(), setup.heads.group()), [&](Index head) {
+    HeadTerms terms{.bias_before_cap = conventions.alibi_before_cap};
+    if (!features.alibi_slopes.empty()) terms.slope = features.alibi_slopes[head];
+    if (!features.sink_logits.empty()) terms.sink = features.sink_logits[head];
+    return terms;
+  });
 }
 
-std::optional<Failure> judge_call(const CacheSetup& setup, const Profile& profile,
-                                  const AttentionCall& call, std::span<const double> out,
-                                  Tally& tally) {
-  require_finite_tokens(call);
-  const HeadShape& heads = setup.heads;
-  const Arithmetic arithmetic{.profile = profile,
-                              .input_type = setup.type,
-                              .output_type = setup.type,
-                              .group = heads.group()};
-  const Index group_width = heads.group() * heads.head_dim;
-  std::vector<Index> first_tokens{0};
-  for (const Index length : call.lengths) first_tokens.push_back(first_tokens.back() + length);
+/// For the query with this index in a row whose first stands at `first_position`.
+Index origin_of(BiasOrigin origin, Index first_position, Index query) {
+  switch (origin) {
+    case BiasOrigin::kFirstKey: return 0;
+    case BiasOrigin::kFirstQuery: return first_position;
+    case BiasOrigin::kQueryIndex: return query;
+    default: return first_position + query;
+  }
+}
 
-  std::vector<AttentionRuling> rulings(call.lengths.size() * heads.kv_heads);  // [rows, Hkv]
+}  // namespace
+
+struct CallJudge::RowPlace {
+  Index first_token, length, first_query, queries;
+};
+
+/// Of one KV head of one row, over all its queries.
+struct CallJudge::HeadRuling {
+  std::optional<Failure> failure;
+  double allowance_used = 0;
+  bool refutes_zeros = false;
+};
+
+void require_finite_tokens(const AttentionCall& call) {
+  for (const std::vector<double>* tensor : {&call.k, &call.v, &call.k_scale, &call.v_scale}) {
+    if (!std::isfinite(Eigen::ArrayXd::Map(tensor->data(), std::ssize(*tensor)).sum()))
+      throw Unsupported("outside the bound's domain: a key or value is NaN or infinite");
+  }
+}
+
+CallJudge::HeadRuling CallJudge::judge_empty(const AttentionAnswer& answer, const RowPlace& row,
+                                             Index kv_head) const {
+  if (row.queries == 0 || conventions_.empty_rows == EmptyRows::kIgnored) return {};
+  const Index dim = setup_.value_dim();
+  const auto out = row_of(answer.out, row.first_query * setup_.heads.kv_heads + kv_head,
+                          setup_.heads.group() * dim);
+  for (Index i = 0; i < std::ssize(out); ++i) {
+    std::optional<Failure> failure = judge_element(i % dim, out[i], 0, 0, output_type_);
+    if (!failure) continue;
+    failure->head = i / dim;
+    failure->message.insert(0, "the row is empty, and ");
+    return {failure};
+  }
+  return {};
+}
+
+CallJudge::HeadRuling CallJudge::judge_head(const AttentionCall& call,
+                                            const AttentionAnswer& answer, const RowPlace& row,
+                                            Index kv_head) const {
+  const HeadShape& heads = setup_.heads;
+  const Index group = heads.group();
+  const Index first_position = row.length - row.queries;
+  const Index first_seen = setup_.attention.visible(first_position).first;
+  const Span seen{row.first_token + first_seen, row.length - first_seen, kv_head};
+  const Dequantised keys(setup_, call.k, call.k_scale, heads.head_dim, seen);
+  const Dequantised values(setup_, call.v, call.v_scale, setup_.value_dim(), seen);
+  const std::vector<Index> positions = consecutive(first_seen, seen.tokens);
+  const bool has_token_scales = setup_.features.scales == ScaleKind::kToken;
+  const HeldTokens held{{keys.rows, positions},
+                        keys.magnitudes,
+                        values.rows,
+                        values.magnitudes,
+                        has_token_scales ? values.scales : std::span<const double>()};
+  const Arithmetic arithmetic{profile_,
+                              setup_.type,
+                              output_type_,
+                              setup_.features.codes.has_value(),
+                              group,
+                              setup_.features.codes,
+                              keys.least_scale,
+                              keys.most_scale,
+                              values.least_scale,
+                              values.most_scale};
+  std::vector<HeadTerms> terms = terms_of(setup_, conventions_, kv_head);
+
+  HeadRuling all;
+  for (Index query = 0; query < row.queries && !all.failure; ++query) {
+    for (HeadTerms& head : terms)
+      head.origin = origin_of(conventions_.alibi_origin, first_position, query);
+    const Index place = (row.first_query + query) * heads.kv_heads + kv_head;
+    const AttentionRuling ruling =
+        judge_attention(setup_.attention,
+                        {first_position + query, row_of(call.q, place, group * heads.head_dim),
+                         row_of(answer.out, place, group * setup_.value_dim()), terms,
+                         row_of(answer.lse, place, answer.lse.empty() ? 0 : group),
+                         conventions_.lse == LseBase::kTwo ? std::numbers::log2e : 1},
+                        held, arithmetic);
+    all = {ruling.failure, std::max(all.allowance_used, ruling.allowance_used),
+           all.refutes_zeros || ruling.refutes_zeros};
+    if (all.failure && row.queries > 1) all.failure->query = query;
+  }
+  return all;
+}
+
+std::optional<Failure> CallJudge::judge(const AttentionCall& call, const AttentionAnswer& answer) {
+  const Index kv_heads = setup_.heads.kv_heads;
+  const std::vector<Index> first_tokens = starts_of(call.lengths);
+  const std::vector<Index> first_queries = starts_of(call.query_lengths);
+  std::vector<HeadRuling> rulings(call.rows() * kv_heads);
   parallel_for(std::ssize(rulings), [&](Index i) {
-    const Index row = i / heads.kv_heads;
-    const Index length = call.lengths[row];
-    const auto own = [&](const std::vector<double>& tensor) -> Matrix {
-      return Matrix::Map(&tensor[first_tokens[row] * heads.kv_width()], length, heads.kv_width())
-          .middleCols(i % heads.kv_heads * heads.head_dim, heads.head_dim);
-    };
-    const Matrix keys = own(call.k);
-    const Matrix values = own(call.v);
-    const Matrix key_magnitudes = keys.cwiseAbs();
-    const Matrix value_magnitudes = values.cwiseAbs();
-    const std::vector<Index> positions = consecutive(0, length);
-    rulings[i] = judge_attention(
-        setup.attention, {length - 1, row_of(call.q, i, group_width), row_of(out, i, group_width)},
-        {{keys, positions}, key_magnitudes, values, value_magnitudes}, arithmetic);
+    const Index row = i / kv_heads;
+    const RowPlace place{first_tokens[row], call.lengths[row], first_queries[row],
+                         call.query_lengths[row]};
+    rulings[i] = place.length == 0 ? judge_empty(answer, place, i % kv_heads)
+                                   : judge_head(call, answer, place, i % kv_heads);
   });
 
   for (Index i = 0; i < std::ssize(rulings); ++i) {
-    tally.allowance_used = std::max(tally.allowance_used, rulings[i].allowance_used);
+    tally_.allowance_used = std::max(tally_.allowance_used, rulings[i].allowance_used);
     std::optional<Failure>& failure = rulings[i].failure;
     if (!failure) continue;
-    failure->sequence = i / heads.kv_heads;
-    failure->step = call.lengths[i / heads.kv_heads];
-    *failure->head += i % heads.kv_heads * heads.group();
+    failure->sequence = i / kv_heads;
+    failure->step = call.lengths[i / kv_heads];
+    *failure->head += i % kv_heads * setup_.heads.group();
     return failure;
   }
-  tally.steps += std::ssize(call.lengths);
+  // A row adds to the reach only if the bound was narrow enough to tell its answer from zeros.
+  for (Index i = 0; i < std::ssize(rulings); ++i) {
+    if (rulings[i].refutes_zeros) tally_.reach += {.tokens = call.lengths[i / kv_heads]};
+  }
+  count(call);
   return std::nullopt;
+}
+
+void CallJudge::count(const AttentionCall& call) {
+  const auto [shortest, longest] = std::ranges::minmax(call.lengths);
+  tally_.steps += call.queries();
+  Reach& reach = tally_.reach;
+  reach.add(setup_, call.rows());
+  reach.note("query_lengths", std::ranges::max(call.query_lengths) > 1);
+  reach.note("sliding_window", setup_.attention.visible(longest - 1).first > 0);
+  reach.note("lse", conventions_.lse != LseBase::kNone);
+  reach.note("empty_rows", shortest == 0);
+}
+
+void CallJudge::require_telling_profile(const std::vector<AttentionCall>& calls) const {
+  if (tally_.reach.tokens > 0) return;
+  CallJudge strict(setup_, conventions_, {}, output_type_);
+  for (const AttentionCall& call : calls) {
+    const Index size = call.queries() * setup_.heads.query_heads * setup_.value_dim();
+    if (strict.judge(call, {.out = std::vector<double>(size)}))
+      throw Unsupported("the profile is so wide that an output of zeros would pass");
+  }
 }
 
 }  // namespace scissorhands

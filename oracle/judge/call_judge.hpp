@@ -1,4 +1,4 @@
-// Judges one call of a kernel that only attends, row by row and head by head.
+// Judges the calls of a kernel that only attends, row by row and head by head.
 #pragma once
 
 #include "oracle/contract/calls.hpp"
@@ -7,14 +7,40 @@
 
 namespace scissorhands {
 
-/// Throws Unsupported for a key or value that is not finite, which no kernel need be shown.
+/// Throws Unsupported for a key, value or scale that is not finite, which no kernel need be shown.
 void require_finite_tokens(const AttentionCall& call);
 
-/// `out` is the kernel's answer, [rows, Hq, D]. Adds the rows that were right to `tally`, and
-/// returns the first failure, whose step is the length of its row. Throws Unsupported outside the
-/// bound's domain.
-std::optional<Failure> judge_call(const CacheSetup& setup, const Profile& profile,
-                                  const AttentionCall& call, std::span<const double> out,
-                                  Tally& tally);
+/// It keeps a reference to the setup.
+class CallJudge {
+ public:
+  CallJudge(const CacheSetup& setup, const Conventions& conventions, const Profile& profile,
+            FloatType output_type)
+      : setup_(setup), conventions_(conventions), profile_(profile), output_type_(output_type) {}
+
+  /// Returns the first failure, whose step is the length of its row. The call's tokens must be
+  /// finite. Throws Unsupported outside the bound's domain.
+  std::optional<Failure> judge(const AttentionCall& call, const AttentionAnswer& answer);
+
+  /// Call this once all of `calls` have passed. It throws Unsupported if an output of zeros would
+  /// have passed them too, and only because of the profile.
+  void require_telling_profile(const std::vector<AttentionCall>& calls) const;
+
+  /// Of the calls that passed. A step is one query.
+  const Tally& tally() const { return tally_; }
+
+ private:
+  struct HeadRuling;
+  struct RowPlace;
+  HeadRuling judge_head(const AttentionCall& call, const AttentionAnswer& answer,
+                        const RowPlace& row, Index kv_head) const;
+  HeadRuling judge_empty(const AttentionAnswer& answer, const RowPlace& row, Index kv_head) const;
+  void count(const AttentionCall& call);
+
+  const CacheSetup& setup_;
+  Conventions conventions_;
+  Profile profile_;
+  FloatType output_type_;
+  Tally tally_;
+};
 
 }  // namespace scissorhands

@@ -15,7 +15,7 @@ HeadJudge::HeadJudge(const CacheSetup& setup, const Profile& profile, FloatType 
 std::optional<Failure> HeadJudge::judge_step(const HeadStep& step) {
   const Index position = evictions_.steps();
   evictions_.append();
-  const double unit_roundoff = arithmetic_.profile.unit_roundoff;
+  const double unit_roundoff = arithmetic_.profile.unit_roundoff();
   std::optional<Failure> misstored = keys_.append(step.k, step.stored_k, unit_roundoff);
   if (!misstored) misstored = values_.append(step.v, step.stored_v, unit_roundoff);
   if (misstored) {

@@ -1,14 +1,34 @@
 #include "oracle/judge/judge_trace.hpp"
 
+#include "oracle/judge/call_judge.hpp"
 #include "oracle/judge/eviction/rule.hpp"
 #include "oracle/judge/lock_step.hpp"
 #include "reference/base/errors.hpp"
 
 namespace scissorhands {
+namespace {
+
+Outcome judge_calls(const Trace& trace, const Profile& profile) {
+  CallJudge judge(trace.setup, trace.conventions, profile, trace.output_type);
+  try {
+    for (std::size_t i = 0; i < trace.calls.size(); ++i) {
+      require_finite_tokens(trace.calls[i]);
+      if (const auto failure = judge.judge(trace.calls[i], trace.answers[i]))
+        return {Verdict::kFail, judge.tally(), failure};
+    }
+    judge.require_telling_profile(trace.calls);
+  } catch (const Unsupported& unsupported) {
+    return {Verdict::kUnsupported, judge.tally(), std::nullopt, unsupported.what()};
+  }
+  return {Verdict::kPass, judge.tally()};
+}
+
+}  // namespace
 
 Outcome judge_trace(const Trace& trace, const Progress& progress) {
   CacheSetup setup = trace.setup;
   const Profile profile = Profile::parse(trace.profile, trace.source + ": profile");
+  if (!trace.calls.empty()) return judge_calls(trace, profile);
   if (trace.steps == 0)
     return {.verdict = Verdict::kUnsupported, .reason = "the trace has no steps"};
   // A full cache has its length as its budget, so that no rule finds an eviction due.

@@ -27,8 +27,7 @@ LockStep::LockStep(const CacheSetup& setup, const Profile& profile, FloatType ou
 LockStep::~LockStep() = default;
 
 std::optional<Failure> LockStep::judge(const Feed& feed, const Response& response) {
-  std::vector<Index> first_rows{0};
-  for (const Index tokens : feed.tokens) first_rows.push_back(first_rows.back() + tokens);
+  const std::vector<Index> first_rows = starts_of(feed.tokens);
   std::vector<std::optional<Failure>> failures(heads_.size());
   parallel_for(std::ssize(heads_), [&](Index head) {
     failures[head] = judge_head(head, first_rows[head / setup_.heads.kv_heads], feed, response);
@@ -39,8 +38,12 @@ std::optional<Failure> LockStep::judge(const Feed& feed, const Response& respons
         (!first || (failure->sequence == first->sequence && failure->step < first->step)))
       first = failure;
   }
-  if (!first) past_.steps += first_rows.back();
-  return first;
+  if (first) return first;
+  past_.steps += first_rows.back();
+  past_.reach.add(setup_, setup_.batch);
+  for (Index sequence = 0; sequence < setup_.batch; ++sequence)
+    past_.reach.tokens = std::max(past_.reach.tokens, steps(sequence));
+  return std::nullopt;
 }
 
 std::optional<Failure> LockStep::judge_head(Index head, Index first_row, const Feed& feed,

@@ -1,9 +1,8 @@
 #include "oracle/subjects/pages.hpp"
 
 #include <algorithm>
-#include <numeric>
+#include <map>
 
-#include "oracle/worker/structs.hpp"
 #include "reference/base/errors.hpp"
 #include "reference/base/parse.hpp"
 #include "reference/base/random.hpp"
@@ -16,6 +15,7 @@ using Integers = std::vector<std::int32_t>;
 // A read past the end of the longest row must meet poison, and not the next row.
 constexpr Index kSpareSlots = 1;
 constexpr Index kSparePages = 2;
+constexpr std::int32_t kFreed = -1;
 
 /// Not std::shuffle, which differs between standard libraries: a saved case must repeat exactly.
 void shuffle(Integers& pages, Random random) {
@@ -36,6 +36,100 @@ Index take_page_size(const std::vector<Index>& sizes, std::vector<std::string>& 
   return size;
 }
 
+std::int32_t last_page_length(Index length, Index page_size) {
+  return static_cast<std::int32_t>(length == 0 ? 0 : (length - 1) % page_size + 1);
+}
+
+PageMap map_dense_rows(const AttentionCall& call, Index slots) {
+  PageMap map{.page_size = slots, .pool_pages = call.rows(), .table_width = 1, .indptr = {0}};
+  const std::vector<Index> starts = starts_of(call.lengths);
+  for (std::int32_t row = 0; row < call.rows(); ++row) {
+    map.pages.push_back({starts[row], call.lengths[row], row});
+    map.table.push_back(row);
+    if (call.lengths[row] > 0) map.indices.push_back(row);
+    map.indptr.push_back(static_cast<std::int32_t>(map.indices.size()));
+    map.last_page_len.push_back(call.lengths[row]);
+  }
+  return map;
+}
+
+/// The tokens are counted over all rows.
+bool are_same_tokens(const AttentionCall& call, const CacheSetup& setup, Index first, Index other,
+                     Index count) {
+  const auto agree = [&](const std::vector<double>& tensor) {
+    const Index width = std::ssize(tensor) / call.tokens();
+    return std::equal(&tensor[first * width], &tensor[first * width] + count * width,
+                      &tensor[other * width]);
+  };
+  const bool has_own_scales = setup.features.codes && setup.features.scales == ScaleKind::kToken;
+  return agree(call.k) && agree(call.v) &&
+         (!has_own_scales || (agree(call.k_scale) && agree(call.v_scale)));
+}
+
+/// Adds the pages in use to `map`, and returns each row's by their numbers there. As in a prefix
+/// cache, only full pages that lie before a row's queries are shared.
+std::vector<Integers> number_pages(const AttentionCall& call, const CacheSetup& setup, bool shares,
+                                   PageMap& map) {
+  const Index size = map.page_size;
+  const std::vector<Index> starts = starts_of(call.lengths);
+  std::vector<Integers> rows(call.rows());
+  std::map<Index, Integers> shareable;  // by their index within a row
+  for (Index row = 0; row < call.rows(); ++row) {
+    const Index length = call.lengths[row];
+    const Index first_query = length - call.query_lengths[row];
+    const Index freed = setup.attention.visible(std::max<Index>(0, first_query)).first / size;
+    rows[row].assign(freed, kFreed);
+    bool is_prefix = shares;
+    for (Index i = freed; i * size < length; ++i) {
+      const Index first = starts[row] + i * size;
+      const bool can_share = shares && (i + 1) * size <= first_query;
+      if (is_prefix && can_share) {
+        const auto same = std::ranges::find_if(shareable[i], [&](Index page) {
+          return are_same_tokens(call, setup, first, map.pages[page].first_token, size);
+        });
+        is_prefix = same != shareable[i].end();
+        if (is_prefix) {
+          rows[row].push_back(*same);
+          continue;
+        }
+      }
+      rows[row].push_back(static_cast<std::int32_t>(map.pages.size()));
+      if (can_share) shareable[i].push_back(rows[row].back());
+      map.pages.push_back({first, std::min(size, length - i * size)});
+    }
+  }
+  return rows;
+}
+
+/// The pages that the case asks for, as far as the subject takes them.
+Index wanted_pool(const CacheSetup& setup, const AttendOnly& form, const Paging& paging) {
+  constexpr Index kMostElementsUnlessFar = Index{1} << 28;
+  constexpr Index kMostSlots = Index{1} << 30;  // a kernel may number its slots in 32 bits
+  const Placement& placement = setup.placement;
+  const Index page_elements = paging.page_size * setup.heads.kv_width();
+  if (form.far_pages && placement.far_exponent > 0) {
+    const Index elements = (Index{1} << placement.far_exponent) / 32 * 33;
+    return std::min(elements / page_elements + kSparePages, kMostSlots / paging.page_size);
+  }
+  if (!form.places_pages || !paging.shuffle) return 0;
+  return std::min(placement.pool_pages, kMostElementsUnlessFar / page_elements);
+}
+
+/// The place of each page in use, and then of the spare ones. In a pool with room left, the pages
+/// in use reach down from its very end.
+Integers place_pages(Index used, Index pool, const Paging& paging) {
+  Integers places(used);
+  const bool is_full = pool == used + kSparePages;
+  const Index step = paging.shuffle ? (pool - kSparePages) / used : 1;
+  for (Index i = 0; i < used; ++i)
+    places[i] = static_cast<std::int32_t>(is_full ? i : pool - 1 - (used - 1 - i) * step);
+  if (paging.shuffle && !is_full) shuffle(places, {*paging.shuffle});
+  for (Index i = 0; i < kSparePages; ++i)
+    places.push_back(static_cast<std::int32_t>(is_full ? used + i : i));
+  if (paging.shuffle && is_full) shuffle(places, {*paging.shuffle});
+  return places;
+}
+
 }  // namespace
 
 std::vector<std::string> page_size_choices(const AttendOnly& form) {
@@ -49,58 +143,34 @@ Paging take_paging(const AttendOnly& form, CacheSetup& setup) {
           .fill = form.poisons ? setup.fill.value_or(0xFF) : std::uint8_t{0}};
 }
 
-Message attend_request(const AttentionCall& call, const CacheSetup& setup, const Paging& paging) {
-  const bool dense = paging.page_size == 0;
-  const Integers& lengths = call.lengths;
-  const Index longest = std::ranges::max(lengths);
-  const Index page_size = dense ? longest + kSpareSlots : paging.page_size;
-  Integers starts{0};
-  Integers last_lengths;
-  for (const Index length : lengths) {
-    starts.push_back(starts.back() + static_cast<std::int32_t>(ceil_div(length, page_size)));
-    last_lengths.push_back(static_cast<std::int32_t>((length - 1) % page_size + 1));
-  }
-  Integers pages(starts.back() + (dense ? 0 : kSparePages));
-  std::iota(pages.begin(), pages.end(), 0);
-  if (paging.shuffle && !dense) shuffle(pages, {*paging.shuffle});
+PageMap map_pages(const AttentionCall& call, const CacheSetup& setup, const AttendOnly& form,
+                  const Paging& paging) {
+  const Index longest = std::ranges::max(call.lengths);
+  if (paging.page_size == 0) return map_dense_rows(call, longest + kSpareSlots);
+  PageMap map{.page_size = paging.page_size,
+              .table_width = ceil_div(longest, paging.page_size) + 1 + setup.placement.table_slack,
+              .indptr = {0}};
+  const std::vector<Integers> rows =
+      number_pages(call, setup, paging.shuffle && setup.placement.shares_pages != 0, map);
+  const Index used = std::ssize(map.pages);
+  map.pages.resize(used + kSparePages);
+  map.pool_pages = std::max(used + kSparePages, wanted_pool(setup, form, paging));
+  const Integers places = place_pages(used, map.pool_pages, paging);
 
-  // The table's unused entries name a spare page.
-  const Index width = dense ? 1 : ceil_div(longest, page_size) + 1;
-  Integers table(lengths.size() * width, pages.back());
-  for (Index row = 0; row < std::ssize(lengths); ++row) {
-    std::copy(pages.begin() + starts[row], pages.begin() + starts[row + 1], &table[row * width]);
-  }
-
-  const Index slot_bytes = setup.heads.kv_width() * byte_size(setup.type);
-  const Index page_bytes = page_size * slot_bytes;
-  const auto pool_of = [&](const std::vector<double>& tokens) {
-    const std::string bytes = encode_all(tokens, setup.type);
-    std::string pool(pages.size() * page_bytes, static_cast<char>(paging.fill));
-    for (Index row = 0, copied = 0; row < std::ssize(lengths); ++row) {
-      for (Index i = starts[row]; i < starts[row + 1]; ++i) {
-        const Index slots = i + 1 < starts[row + 1] ? page_size : last_lengths[row];
-        copied += static_cast<Index>(
-            bytes.copy(&pool[pages[i] * page_bytes], slots * slot_bytes, copied));
-      }
+  // The table's unused entries name a spare page, and so do those of freed pages.
+  map.table.assign(call.rows() * map.table_width, places.back());
+  for (Index row = 0; row < call.rows(); ++row) {
+    for (Index i = 0; i < std::ssize(rows[row]); ++i) {
+      std::int32_t& entry = map.table[row * map.table_width + i];
+      if (rows[row][i] != kFreed) entry = places[rows[row][i]];
+      map.indices.push_back(entry);
     }
-    return pool;
-  };
-
-  Message request{{"verb", "attend"}};
-  put_members(request, sh_attend{.rows = std::ssize(lengths),
-                                 .pages = std::ssize(pages),
-                                 .page_size = page_size,
-                                 .table_width = width});
-  request.set("q", encode_all(call.q, setup.type));
-  request.set("k", pool_of(call.k));
-  request.set("v", pool_of(call.v));
-  request.set("lengths", bytes_of(lengths));
-  request.set("table", bytes_of(table));
-  pages.resize(starts.back());
-  request.set("indptr", bytes_of(starts));
-  request.set("indices", bytes_of(pages));
-  request.set("last_page_len", bytes_of(last_lengths));
-  return request;
+    map.indptr.push_back(static_cast<std::int32_t>(map.indices.size()));
+    map.last_page_len.push_back(last_page_length(call.lengths[row], map.page_size));
+  }
+  for (std::size_t i = 0; i < places.size(); ++i) map.pages[i].place = places[i];
+  std::ranges::sort(map.pages, {}, &PageMap::Page::place);
+  return map;
 }
 
 }  // namespace scissorhands

@@ -1,9 +1,8 @@
-// Keys and values as a kernel that only attends takes them: dense, or in a pool of pages.
+// Where the tokens of a call lie: in dense tensors, or in a pool of pages.
 #pragma once
 
 #include "oracle/contract/calls.hpp"
 #include "oracle/contract/support.hpp"
-#include "oracle/worker/message.hpp"
 
 namespace scissorhands {
 
@@ -19,7 +18,22 @@ std::vector<std::string> page_size_choices(const AttendOnly& form);
 /// size that is not listed.
 Paging take_paging(const AttendOnly& form, CacheSetup& setup);
 
-/// The request for one call.
-Message attend_request(const AttentionCall& call, const CacheSetup& setup, const Paging& paging);
+/// The members that sh_attend has too mean the same here.
+struct PageMap {
+  struct Page {
+    Index first_token = 0;  ///< counted over all rows
+    Index tokens = 0;       ///< 0 in a spare page, which is all poison
+    std::int32_t place = 0;
+  };
+
+  Index page_size = 0;
+  Index pool_pages = 0;
+  Index table_width = 0;
+  std::vector<Page> pages;  ///< those that the tables name, by ascending place in the pool
+  std::vector<std::int32_t> table, indptr, indices, last_page_len;
+};
+
+PageMap map_pages(const AttentionCall& call, const CacheSetup& setup, const AttendOnly& form,
+                  const Paging& paging);
 
 }  // namespace scissorhands

@@ -8,6 +8,7 @@
 #include "oracle/contract/fields.hpp"
 #include "oracle/host/installation.hpp"
 #include "oracle/subjects/answers.hpp"
+#include "oracle/subjects/attend_request.hpp"
 #include "oracle/worker/structs.hpp"
 #include "reference/base/parse.hpp"
 
@@ -45,6 +46,16 @@ std::vector<std::string> command_for(const std::string& name, const std::optiona
   const char* python = std::getenv("SCISSORHANDS_PYTHON");
   return {python != nullptr && *python != '\0' ? python : "python3", library_file("worker.py"),
           std::filesystem::absolute(file), variant};
+}
+
+/// A large call is no hang, so it gets up to 16 times the time limit of a small one.
+double patience_for(Index query_heads, Index tokens) {
+  constexpr double kHeadsOfSmallCall = 256;
+  constexpr double kLogitsOfSmallCall = 1 << 15;
+  const auto heads = static_cast<double>(query_heads);
+  return std::clamp(
+      std::max(heads / kHeadsOfSmallCall, heads * static_cast<double>(tokens) / kLogitsOfSmallCall),
+      1.0, 16.0);
 }
 
 }  // namespace
@@ -98,11 +109,18 @@ void Subject::meet(const std::string& name) {
 
 Message Subject::start_worker() {
   if (!command_.empty()) worker_ = std::make_unique<Worker>(command_);
-  return worker_->receive(std::max(timeout_, kTimeToStart));
+  Message hello = worker_->receive(std::max(timeout_, kTimeToStart));
+  if (hello["status"] == "not started") throw Unavailable("{}", hello["message"]);
+  return hello;
 }
 
 void Subject::discard_worker() {
   if (!command_.empty() && !worker_is_sound_) worker_.reset();
+}
+
+bool Subject::renew_worker() {
+  if (!command_.empty()) worker_.reset();
+  return !command_.empty();
 }
 
 Subject Subject::another() const {
@@ -127,7 +145,7 @@ std::optional<std::string> Subject::assumed_profile() const {
   return info_.profile_is_assumed ? std::optional(info_.profile) : std::nullopt;
 }
 
-Message Subject::ask(const Message& request, RequestKind kind) {
+Message Subject::ask(const Message& request, RequestKind kind, double patience) {
   if (!worker_) {
     const Message hello = start_worker();
     if (hello["status"] != "ok")
@@ -135,15 +153,18 @@ Message Subject::ask(const Message& request, RequestKind kind) {
   }
   worker_is_sound_ = false;
   const auto start = std::chrono::steady_clock::now();
-  Message answer = worker_->ask(
-      request, kind == RequestKind::kLongJob ? std::max(timeout_, kTimeForLongJob) : timeout_);
-  slowest_call_ = std::max<Seconds>(slowest_call_, std::chrono::steady_clock::now() - start);
+  Message answer =
+      worker_->ask(request, kind == RequestKind::kLongJob ? std::max(timeout_, kTimeForLongJob)
+                                                          : patience * timeout_);
+  slowest_call_ =
+      std::max<Seconds>(slowest_call_, (std::chrono::steady_clock::now() - start) / patience);
   worker_is_sound_ = answer.number("sound") != 0;
   const std::string_view status = answer["status"];
   if (status == "ok") return answer;
   const std::string message(answer["message"]);
   if (status == "no device") throw NoDevice("{}", message);
   if (status == "stray write") throw SubjectFault(SubjectFault::Kind::kStrayWrite, message);
+  if (status == "no room") throw Unsupported(message);
   // Declining is for set-up alone: later it would let a subject skip the steps that it gets wrong.
   if (status == "unsupported" && kind != RequestKind::kStep) throw Unsupported(message);
   throw SubjectFault(SubjectFault::Kind::kError,
@@ -161,6 +182,7 @@ std::string Subject::create(const CacheSetup& setup) {
   setup_ = setup;
   steps_.assign(setup.batch, 0);
   most_steps_ = 0;
+  placed_ = {};
   if (info_.attends_only()) paging_ = take_paging(*info_.support.attend_only, setup_);
   Message request = describe(setup_);
   request.set("verb", "create");
@@ -169,10 +191,24 @@ std::string Subject::create(const CacheSetup& setup) {
                                   : narrowed_profile(info_.profile, answer["profile"]);
 }
 
-std::vector<double> Subject::attend(const AttentionCall& call) {
-  const Message request = attend_request(call, setup_, paging_);
+AttentionAnswer Subject::attend(const AttentionCall& call) {
+  const AttendOnly& form = *info_.support.attend_only;
+  if (const auto objection = form.objection(call))
+    throw Unsupported("the subject does not take " + *objection);
+  const PageMap map = map_pages(call, setup_, form, paging_);
   if (paging_.shuffle) ++*paging_.shuffle;  // each call has its pages in another order
-  return floats(ask(request), "out", std::ssize(call.q), setup_.type);
+  const Index heads = call.queries() * setup_.heads.query_heads;
+  const Message answer =
+      ask(attend_request(call, setup_, form, map, paging_.fill), RequestKind::kStep,
+          patience_for(heads, std::ranges::max(call.lengths)));
+  if (form.is_paged()) placed_ += {.pages = map.pool_pages};
+  placed_.note("far_pages",
+               map.pool_pages * map.page_size * setup_.heads.kv_width() > Index{1} << 31);
+  placed_.note("strided", form.strided && setup_.placement.strides != 0);
+  placed_.note("out", form.takes_out);
+  return {
+      floats(answer, "out", heads * setup_.value_dim(), setup_.type),
+      floats(answer, "lse", form.conventions.lse == LseBase::kNone ? 0 : heads, FloatType::kF32)};
 }
 
 Response Subject::feed(const Feed& feed) {
@@ -180,12 +216,14 @@ Response Subject::feed(const Feed& feed) {
     most_steps_ = std::max(most_steps_, steps_[sequence] += feed.tokens[sequence]);
   }
   const Index stride = held_stride(setup_, most_steps_);
-  const Message answer = ask({{"verb", "feed"},
-                              {"tokens", bytes_of(feed.tokens)},
-                              {"held_stride", std::to_string(stride)},
-                              {"q", encode_all(feed.q, setup_.type)},
-                              {"k", encode_all(feed.k, setup_.type)},
-                              {"v", encode_all(feed.v, setup_.type)}});
+  const Message answer =
+      ask({{"verb", "feed"},
+           {"tokens", bytes_of(feed.tokens)},
+           {"held_stride", std::to_string(stride)},
+           {"q", encode_all(feed.q, setup_.type)},
+           {"k", encode_all(feed.k, setup_.type)},
+           {"v", encode_all(feed.v, setup_.type)}},
+          RequestKind::kStep, patience_for(std::ssize(feed.q) / setup_.heads.head_dim, stride));
   Response response = read_cache_outputs(answer, std::nullopt, setup_,
                                          std::ssize(feed.k) / setup_.heads.kv_width(), stride);
   response.out = floats(answer, "out", std::ssize(feed.q), setup_.type);

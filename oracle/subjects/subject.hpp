@@ -3,6 +3,7 @@
 
 #include <memory>
 
+#include "oracle/contract/reach.hpp"
 #include "oracle/subjects/pages.hpp"
 #include "oracle/subjects/subject_info.hpp"
 #include "oracle/subjects/worker_process.hpp"
@@ -38,13 +39,15 @@ class Subject {
   std::optional<std::string> assumed_profile() const;
   Seconds timeout() const { return timeout_; }
   void set_timeout(Seconds timeout) { timeout_ = timeout; }
-  /// The longest that a call has taken to be answered.
+  /// The longest that a call has taken to be answered, divided by its patience.
   Seconds slowest_call() const { return slowest_call_; }
 
   /// Begins a case, and returns the profile that holds for it.
   std::string create(const CacheSetup& setup);
-  /// For a kernel that only attends. Returns its output, [rows, Hq, D].
-  std::vector<double> attend(const AttentionCall& call);
+  /// For a kernel that only attends. Throws Unsupported for rows that it has not declared.
+  AttentionAnswer attend(const AttentionCall& call);
+  /// The pools, views and buffers that the calls of this case have had.
+  const Reach& placed() const { return placed_; }
   /// These two are for a whole cache.
   Response feed(const Feed& feed);
   void reset(Index sequence);
@@ -58,12 +61,16 @@ class Subject {
   /// an hour.
   enum class RequestKind { kStep, kSetUp, kLongJob };
   /// Sends any request, such as one for the tables "model" and "bench".
-  Message ask(const Message& request, RequestKind kind = RequestKind::kStep);
+  /// The time limit is multiplied by `patience`.
+  Message ask(const Message& request, RequestKind kind = RequestKind::kStep, double patience = 1);
 
   /// Ends the worker, whose memory may be corrupt; the next request starts a new one. A worker
   /// stays if its last answer said that it is sound, or if it is behind fd:N and so cannot be
   /// replaced.
   void discard_worker();
+  /// Ends even a sound worker, so that nothing is left of earlier calls. False if it is behind
+  /// fd:N.
+  bool renew_worker();
 
  private:
   Subject(std::vector<std::string> command, Seconds timeout);
@@ -80,6 +87,7 @@ class Subject {
   std::string declared_profile_;
   CacheSetup setup_;
   Paging paging_;
+  Reach placed_;
   std::vector<Index> steps_;  // of each sequence
   Index most_steps_ = 0;
 };

@@ -42,6 +42,67 @@ std::vector<Index> read_head_dims(const Message& hello, const sh_support& declar
   return dims;
 }
 
+/// `key` lists the only values to try, where "none" stands for off.
+Choices read_choices(const Message& hello, const Key& key, bool is_declared) {
+  if (!is_declared) return {};
+  const std::vector<std::string> lines = split(hello[key], "\n");
+  Choices choices{.may_be_off = lines.empty() || std::ranges::count(lines, "none") > 0};
+  for (const std::string& line : lines) {
+    if (line != "none") choices.values.push_back(parse_real(line, key.text()));
+  }
+  choices.is_declared = lines.empty() || !choices.values.empty();
+  return choices;
+}
+
+/// The same for a feature whose values are counts of tokens. They ascend.
+Choices read_count_choices(const Message& hello, const Key& key, bool is_declared) {
+  Choices choices = read_choices(hello, key, is_declared);
+  for (const double value : choices.values) parse_integer(fmt::format("{}", value), key.text(), 1);
+  std::ranges::sort(choices.values);
+  return choices;
+}
+
+template <class Enum, std::size_t N>
+Enum read_code(Index number, std::string_view what, const std::array<Code<Enum>, N>& codes) {
+  if (const auto value = value_of(number, codes)) return *value;
+  throw InputError("{}: {} is not one of its codes in the C header", what, number);
+}
+
+AttendOnly read_attend_only(const Message& hello, const sh_support& declared) {
+  const auto table = members_in<sh_attend_table>(hello);
+  const auto has = [&](int feature) { return (table.features & SH_BIT(feature)) != 0; };
+  AttendOnly form{
+      .page_sizes = read_sizes(hello, "page_sizes"),
+      .shuffles = table.no_shuffle == 0,
+      .poisons = table.no_poison == 0,
+      .conventions = {read_code(table.lse, "lse", kLseCodes),
+                      read_code(table.empty_rows, "empty_rows", kEmptyRowsCodes),
+                      read_code(table.alibi_origin, "alibi_origin", kBiasOriginCodes),
+                      table.alibi_before_cap != 0},
+      .query_lengths = read_count_choices(hello, "query_lengths", has(SH_QUERY_LENGTHS)),
+      .sliding_window = read_count_choices(hello, "sliding_windows", has(SH_SLIDING_WINDOW)),
+      .softcap = read_choices(hello, "softcaps", has(SH_SOFTCAP)),
+      .sink_logits = read_choices(hello, "sink_logits", has(SH_SINK_LOGITS)),
+      .alibi = read_choices(hello, "alibi_slopes", has(SH_ALIBI)),
+      .max_length = limit_or(table.max_length, kLargestCount),
+      .max_query_length =
+          has(SH_QUERY_LENGTHS) ? limit_or(table.max_query_length, kLargestCount) : 1,
+      .value_dims = read_sizes(hello, "value_dims"),
+      .scales = values_in(table.kv_scales, kScaleKindCodes),
+      .latent = has(SH_LATENT),
+      .strided = has(SH_STRIDED),
+      .far_pages = has(SH_FAR_PAGES),
+      .takes_out = hello.number("takes_out") != 0,
+      .places_pages = hello.number("places_pages") != 0};
+  std::ranges::sort(form.value_dims);
+  if (std::ranges::any_of(form.softcap.values, [](double cap) { return cap <= 0; }))
+    throw InputError("softcaps: each must be above 0");
+  // A subject of the first release may have set every bit of kv_formats, but it has no kv_scales.
+  if (table.kv_scales != 0 && !form.scales.empty())
+    form.codes = values_in(declared.kv_formats, kByteFormatCodes);
+  return form;
+}
+
 Support read_support(const Message& hello) {
   const auto declared = members_in<sh_support>(hello);
   Support support{.declared = declared,
@@ -55,14 +116,18 @@ Support read_support(const Message& hello) {
                   .groups = read_sizes(hello, "groups"),
                   .max_group = limit_or(declared.max_group, kLargestCount),
                   .max_batch = limit_or(declared.max_batch, kLargestCount),
+                  .max_kv_heads = limit_or(declared.max_kv_heads, kLargestCount),
                   .tuning = split(hello["tuning"], "\n")};
   std::ranges::sort(support.groups);
   if (!hello["policy"].empty()) support.policy = find_policy(hello["policy"]).name;
   if (hello.number("attends_only") != 0) {
-    support.attend_only = {read_sizes(hello, "page_sizes"), hello.number("no_shuffle") == 0,
-                           hello.number("no_poison") == 0};
+    support.attend_only = read_attend_only(hello, declared);
     std::ranges::move(page_size_choices(*support.attend_only), std::back_inserter(support.tuning));
     std::erase_if(support.formats, is_quantised);
+    if (support.formats.empty() && !support.attend_only->codes.empty()) {
+      support.attend_only->needs_codes = true;
+      support.formats = map_each(support.types, kv_format_of);
+    }
     // It never evicts, so no rule of eviction can be beyond it.
     support.counts = values_in(0, kCountCodes);
     support.thresholds = values_in(0, kThresholdCodes);

@@ -5,6 +5,7 @@
 
 #include <array>
 
+#include "oracle/host/installation.hpp"
 #include "reference/base/errors.hpp"
 
 namespace scissorhands {
@@ -20,6 +21,11 @@ std::array<Descriptor, 2> socket_pair() {
   return {Descriptor(ends[0]), Descriptor(ends[1])};
 }
 
+std::vector<std::string> under_keeper(std::vector<std::string> command) {
+  command.insert(command.begin(), library_file("keeper"));
+  return command;
+}
+
 Channel::Deadline after(Seconds timeout) {
   return std::chrono::steady_clock::now() + std::chrono::ceil<std::chrono::nanoseconds>(timeout);
 }
@@ -29,9 +35,10 @@ Channel::Deadline after(Seconds timeout) {
 Worker::Worker(const std::vector<std::string>& command) : Worker(command, socket_pair()) {}
 
 Worker::Worker(const std::vector<std::string>& command, std::array<Descriptor, 2> sockets)
-    : process_(std::in_place, command,
+    : process_(std::in_place, under_keeper(command),
                std::vector<Process::Redirection>{{sockets[1].get(), kWorkerDescriptor},
-                                                 {STDERR_FILENO, STDOUT_FILENO}}),
+                                                 {STDERR_FILENO, STDOUT_FILENO}},
+               SIGTERM),
       channel_(std::move(sockets[0])) {}
 
 Worker::Worker(int socket) : channel_(Descriptor(socket)) {}

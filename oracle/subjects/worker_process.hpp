@@ -20,7 +20,7 @@ struct SubjectFault : std::runtime_error {
 
 class Worker {
  public:
-  /// What the worker prints goes to standard error.
+  /// What the worker prints goes to standard error. Whatever it starts ends when it does.
   explicit Worker(const std::vector<std::string>& command);
   /// One that is already running, at the other end of `socket`.
   explicit Worker(int socket);

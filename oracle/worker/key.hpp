@@ -16,15 +16,16 @@ namespace scissorhands {
 inline constexpr auto kKeyNames = std::to_array<std::string_view>({
     // Every request or answer has these.
     "verb", "status", "message", "sound",
-    // The greeting has these, beside the members of sh_support.
+    // The greeting has these, beside the members of sh_support and sh_attend_table.
     "protocol", "name", "device", "profile", "on_accelerator", "checks_memory", "has_model",
     "has_bench", "sources", "policy", "tuning", "head_dims", "groups", "attends_only", "page_sizes",
-    "no_shuffle", "no_poison",
+    "value_dims", "sliding_windows", "softcaps", "takes_out", "places_pages",
     // A whole cache:
     "tokens", "q", "k", "v", "out", "held_stride", "held_count", "held", "k_code", "k_scale",
     "k_min", "v_code", "v_scale", "v_min", "sequence",
     // A kernel that only attends:
-    "lengths", "table", "indptr", "indices", "last_page_len",
+    "lengths", "table", "indptr", "indices", "last_page_len", "query_lengths", "sink_logits",
+    "alibi_slopes", "lse", "q_strides", "k_strides", "v_strides", "page_places", "pool_fill",
     // A whole model:
     "folder", "layers", "layer", "ids", "targets", "draws", "temperature", "top_p", "taps",
     "held_strides", "log_probabilities", "chosen", "tap", "type",

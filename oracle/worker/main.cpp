@@ -2,7 +2,6 @@
 // the oracle.
 #include <fcntl.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 
 #include <csignal>
 #include <cstdio>
@@ -21,9 +20,7 @@ int main(int argc, char** argv) {
     std::fputs("usage: worker LIBRARY VARIANT (scissorhands starts this program itself)\n", stderr);
     return 2;
   }
-  ::prctl(PR_SET_PDEATHSIG, SIGKILL);  // a subject that hangs must not outlive the oracle
-  const rlimit no_core_files{};        // shrinking a crash repeats it many times
-  ::setrlimit(RLIMIT_CORE, &no_core_files);
+  ::prctl(PR_SET_PDEATHSIG, SIGKILL);  // a subject that hangs must not outlive its keeper
   ::fcntl(kWorkerDescriptor, F_SETFD, FD_CLOEXEC);
 
   const Channel channel{Descriptor(kWorkerDescriptor)};

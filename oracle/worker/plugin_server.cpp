@@ -4,16 +4,28 @@
 
 #include <utility>
 
+#include "oracle/worker/attend_server.hpp"
 #include "reference/base/parse.hpp"
 
 namespace scissorhands {
 namespace {
 
 template <class Table>
-std::optional<Table> find_table(const sh_subject& subject, const char* name) {
-  const void* table = subject.find_table != nullptr ? subject.find_table(name, 1) : nullptr;
+std::optional<Table> find_table(const sh_subject& subject, const char* name,
+                                std::uint32_t version = 1) {
+  const void* table = subject.find_table != nullptr ? subject.find_table(name, version) : nullptr;
   if (table == nullptr) return std::nullopt;
   return read_versioned(static_cast<const Table*>(table));
+}
+
+/// The oracle gives 8-bit caches only to a table that has kv_scales, as every one of version 2
+/// does.
+sh_attend_table find_attend_table(const sh_subject& subject) {
+  std::optional<sh_attend_table> table = find_table<sh_attend_table>(subject, "attend", 2);
+  if (!table || table->size <= offsetof(sh_attend_table, features))
+    return find_table<sh_attend_table>(subject, "attend").value_or(sh_attend_table{});
+  if (table->kv_scales == 0) table->kv_scales = SH_BIT(SH_SCALES_TENSOR);
+  return *table;
 }
 
 }  // namespace
@@ -30,9 +42,7 @@ Message PluginServer::load(const std::string& path, const std::string& variant) 
   if (subject_.abi_version < 1 || subject_.abi_version > SH_ABI_VERSION) {
     return reply("failed", "its size or abi_version is unset, or newer than this program");
   }
-  if (subject_.create == nullptr) {
-    attend_ = find_table<sh_attend_table>(subject_, "attend").value_or(sh_attend_table{});
-  }
+  if (subject_.create == nullptr) attend_ = find_attend_table(subject_);
   if (attend_.attend == nullptr && (subject_.create == nullptr || subject_.destroy == nullptr ||
                                     subject_.feed == nullptr || subject_.reset == nullptr)) {
     return reply("failed",
@@ -65,14 +75,7 @@ Message PluginServer::greeting() const {
     tuning += std::string(*choice) + '\n';
   }
   hello.set("tuning", tuning);
-  hello.set("attends_only", attend_.attend != nullptr ? 1 : 0);
-  std::string page_sizes;
-  for (const std::int32_t* size = attend_.page_sizes; size != nullptr && *size != 0; ++size) {
-    page_sizes += std::to_string(*size) + '\n';
-  }
-  hello.set("page_sizes", page_sizes);
-  hello.set("no_shuffle", attend_.no_shuffle);
-  hello.set("no_poison", attend_.no_poison);
+  if (attend_.attend != nullptr) describe_attend_table(attend_, hello);
   put_members(hello, read_versioned(subject_.support));
   return hello;
 }
@@ -81,7 +84,7 @@ Message PluginServer::answer(const Message& request) {
   const std::string_view verb = request["verb"];
   if (verb == "create" && cache_ == nullptr) return create(request);
   if (verb == "feed") return feed(request);
-  if (verb == "attend") return attend(request);
+  if (verb == "attend") return call_attend(attend_, *config_->get(), request);
   if (verb == "reset") return reset(request);
   if (verb == "destroy") return destroy();
   if (verb.starts_with("model ") && model_) return model_->answer(request);
@@ -116,23 +119,6 @@ Message PluginServer::feed(const Message& request) {
   if (Message outcome = call(subject_.feed, cache_, &feed); !is_ok(outcome)) return outcome;
   if (Message outcome = check_guards(); !is_ok(outcome)) return outcome;
   return buffers.collect();
-}
-
-Message PluginServer::attend(const Message& request) const {
-  Buffers buffers(request);
-  auto step = members_in<sh_attend>(request);
-  step.config = config_->get();
-  step.q = buffers.input<char>("q");
-  step.k = buffers.input<char>("k");
-  step.v = buffers.input<char>("v");
-  step.out = buffers.output<char>("out", std::ssize(request["q"]));
-  step.lengths = buffers.input<std::int32_t>("lengths");
-  step.table = buffers.input<std::int32_t>("table");
-  step.indptr = buffers.input<std::int32_t>("indptr");
-  step.indices = buffers.input<std::int32_t>("indices");
-  step.last_page_len = buffers.input<std::int32_t>("last_page_len");
-  const Message outcome = call(attend_.attend, &step);
-  return is_ok(outcome) ? buffers.collect() : outcome;
 }
 
 Message PluginServer::reset(const Message& request) {

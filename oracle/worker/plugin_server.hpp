@@ -15,7 +15,6 @@ class PluginServer {
   Message greeting() const;
   Message create(const Message& request);
   Message feed(const Message& request);
-  Message attend(const Message& request) const;
   Message reset(const Message& request);
   Message destroy();
   Message check_guards();

@@ -45,6 +45,9 @@ void for_each_member(sh_cache_config& values, const auto& visit) {
   SH_MEMBER(sink);
   SH_MEMBER(guard_bytes);
   SH_MEMBER(scale);
+  SH_MEMBER(value_dim);
+  SH_MEMBER(sliding_window);
+  SH_MEMBER(softcap);
 }
 
 void for_each_member(sh_support& values, const auto& visit) {
@@ -58,6 +61,8 @@ void for_each_member(sh_support& values, const auto& visit) {
   SH_MEMBER(max_head_dim);
   SH_MEMBER(max_group);
   SH_MEMBER(max_batch);
+  SH_MEMBER(max_kv_heads);
+  SH_MEMBER(usual_scale);
 }
 
 void for_each_member(sh_attend& values, const auto& visit) {
@@ -65,6 +70,21 @@ void for_each_member(sh_attend& values, const auto& visit) {
   SH_MEMBER(pages);
   SH_MEMBER(page_size);
   SH_MEMBER(table_width);
+  SH_MEMBER(queries);
+  SH_MEMBER(kv_scales);
+}
+
+void for_each_member(sh_attend_table& values, const auto& visit) {
+  SH_MEMBER(no_shuffle);
+  SH_MEMBER(no_poison);
+  SH_MEMBER(features);
+  SH_MEMBER(lse);
+  SH_MEMBER(empty_rows);
+  SH_MEMBER(kv_scales);
+  SH_MEMBER(alibi_origin);
+  SH_MEMBER(alibi_before_cap);
+  SH_MEMBER(max_length);
+  SH_MEMBER(max_query_length);
 }
 
 void for_each_member(sh_model_config& values, const auto& visit) {
@@ -118,6 +138,7 @@ Struct members_in(const Message& message) {
 SH_STRUCT(sh_cache_config);
 SH_STRUCT(sh_support);
 SH_STRUCT(sh_attend);
+SH_STRUCT(sh_attend_table);
 SH_STRUCT(sh_model_config);
 SH_STRUCT(sh_model_info);
 SH_STRUCT(sh_run_config);

@@ -32,7 +32,7 @@ Eigen::ArrayXd logits_of(const AttentionSpec& spec, const RowVector& query, Inde
   Eigen::ArrayXd logits = scaled_products(spec.scale, query, keys.rows, order);
   const auto [first, count] = visible_slots(spec, position, keys.positions);
   auto visible = logits.segment(first, count);
-  spec.transform(visible);
+  spec.transform(visible, position, keys.positions.subspan(first, count));
   logits.head(first) = kMasked;
   logits.tail(logits.size() - first - count) = kMasked;
   return logits;
@@ -40,17 +40,19 @@ Eigen::ArrayXd logits_of(const AttentionSpec& spec, const RowVector& query, Inde
 
 Matrix weights_of(const AttentionSpec& spec, const MatrixView& queries, Index first_position,
                   const Keys& keys, const HiddenSlots& hidden) {
+  const double sink = spec.head.sink.value_or(-std::numeric_limits<double>::infinity());
   Matrix weights(queries.rows(), keys.rows.rows());
   weights.noalias() = spec.scale * queries * keys.rows.transpose();
   for (Index row = 0; row < weights.rows(); ++row) {
     const auto [first, count] = visible_slots(spec, first_position + row, keys.positions);
     const std::span<const Index> left_out = hidden(row);
     auto visible = weights.row(row).segment(first, count).array();
-    spec.transform(visible);
+    spec.transform(visible, first_position + row, keys.positions.subspan(first, count));
     for (const Index slot : left_out) weights(row, slot) = std::numeric_limits<double>::lowest();
-    visible = (visible - visible.maxCoeff()).exp();
+    const double peak = std::max(visible.maxCoeff(), sink);
+    visible = (visible - peak).exp();
     for (const Index slot : left_out) weights(row, slot) = 0;
-    visible /= visible.sum();
+    visible /= visible.sum() + std::exp(sink - peak);
     weights.row(row).head(first).setZero();
     weights.row(row).tail(weights.cols() - first - count).setZero();
   }

@@ -37,7 +37,8 @@ Eigen::ArrayXd logits_of(const AttentionSpec& spec, const RowVector& query, Inde
 using HiddenSlots = std::function<std::span<const Index>(Index row)>;
 
 /// The softmax of the logits, [queries, slots], with zeros for what is masked or hidden. The
-/// queries, [queries, D], stand at consecutive positions from `first_position` on.
+/// queries, [queries, D], stand at consecutive positions from `first_position` on. A sink takes its
+/// share, so that the rows then add up to less than 1.
 Matrix weights_of(const AttentionSpec& spec, const MatrixView& queries, Index first_position,
                   const Keys& keys, const HiddenSlots& hidden);
 

@@ -27,6 +27,8 @@ double ulp(double x, FloatType type);
 
 /// The nearest value of `type`, ties to even, rounded once. Overflow gives an infinity.
 double round_to(double x, FloatType type);
+/// The same for each value, in place.
+void round_all(std::span<double> values, FloatType type);
 
 inline float widen_bf16(std::uint16_t bits) {
   return std::bit_cast<float>(std::uint32_t{bits} << 16);

@@ -12,6 +12,8 @@ namespace {
 
 constexpr std::array<std::string_view, 4> kFloatDtypes{"F64", "F32", "F16", "BF16"};
 
+constexpr std::array<std::string_view, 3> kByteDtypes{"F8_E4M3", "F8_E5M2", "I8"};
+
 template <class Integer>
 double read_integer(const char* bytes) {
   Integer value;
@@ -27,9 +29,16 @@ std::optional<FloatType> Tensor::float_type() const {
   return static_cast<FloatType>(found - kFloatDtypes.begin());
 }
 
+std::optional<ByteFormat> Tensor::byte_format() const {
+  const auto* found = std::ranges::find(kByteDtypes, dtype);
+  if (found == kByteDtypes.end()) return std::nullopt;
+  return static_cast<ByteFormat>(found - kByteDtypes.begin());
+}
+
 std::vector<double> Tensor::values() const {
   const auto type = float_type();
-  if (!type && dtype != "U8" && dtype != "I32" && dtype != "I64") {
+  const auto codes = byte_format();
+  if (!type && !codes && dtype != "U8" && dtype != "I32" && dtype != "I64") {
     throw InputError("tensors of type {} cannot be read as numbers", dtype);
   }
   const Index size = dtype_size(dtype).value_or(0);
@@ -42,7 +51,9 @@ std::vector<double> Tensor::values() const {
     for (Index axis = std::ssize(shape) - 1, rest = i; axis >= 0; rest /= shape[axis--]) {
       offset += rest % shape[axis] * strides[axis];
     }
-    all[i] = type ? decode(data + offset * size, *type) : integer(data + offset * size);
+    all[i] = type    ? decode(data + offset * size, *type)
+             : codes ? decode(data[offset], *codes)
+                     : integer(data + offset * size);
   }
   return all;
 }
@@ -73,6 +84,10 @@ std::optional<Index> dtype_size(std::string_view dtype) {
       {"U32", 4},  {"F32", 4}, {"I64", 8}, {"U64", 8},     {"F64", 8}};
   const auto found = sizes.find(dtype);
   return found == sizes.end() ? std::nullopt : std::optional(found->second);
+}
+
+std::string dtype_of(ByteFormat format) {
+  return std::string(kByteDtypes[static_cast<std::size_t>(format)]);
 }
 
 std::string dtype_of(FloatType type) {

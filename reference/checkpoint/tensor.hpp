@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "reference/base/byte_format.hpp"
 #include "reference/base/files.hpp"
 #include "reference/base/float_type.hpp"
 
@@ -26,7 +27,8 @@ struct Tensor {
   const char* data = nullptr;
 
   std::optional<FloatType> float_type() const;
-  /// Every element in row-major order. For the float types, U8, I32 and I64.
+  std::optional<ByteFormat> byte_format() const;
+  /// Every element in row-major order. For the float types, the 8-bit formats, U8, I32 and I64.
   std::vector<double> values() const;
 };
 
@@ -44,6 +46,7 @@ struct TensorFile {
 /// The size of one element, or nothing for a type that is not known.
 std::optional<Index> dtype_size(std::string_view dtype);
 std::string dtype_of(FloatType type);
+std::string dtype_of(ByteFormat format);
 
 /// The product of the sizes, or nothing if it passes 2^48.
 std::optional<Index> element_count(std::span<const Index> shape);

@@ -3,6 +3,7 @@
 #include "oracle/cases/looser_profile.hpp"
 #include "oracle/cli/case_output.hpp"
 #include "oracle/cli/commands/commands.hpp"
+#include "oracle/cli/flags/model_flags.hpp"
 #include "oracle/cli/flags/subject_flags.hpp"
 #include "oracle/cli/long_run.hpp"
 #include "oracle/cli/verdict_output.hpp"
@@ -10,15 +11,37 @@
 namespace scissorhands {
 namespace {
 
+std::optional<Seconds> read_time_limit(const Invocation& call) {
+  if (!call.has("seconds")) return std::nullopt;
+  if (call.real("seconds") <= 0) throw InputError("--seconds: must be above 0");
+  return Seconds(call.real("seconds"));
+}
+
+/// Sets the model to be like, and adds it to what decides the cases.
+void read_model(Invocation& call, const Support& support, CheckRequest& request,
+                Fingerprint& fingerprint) {
+  const Path config = find_config(call, call.text("like"));
+  request.like = read_model_shape(config);
+  fingerprint.add(read_bytes(config));
+  for (const std::string& feature : request.like->features_beyond(support)) {
+    call.note(fmt::format(
+        "warning: the model has {}, which the subject does not declare; its cases go without",
+        feature));
+  }
+}
+
 Exit run(Invocation& call) {
   CheckRequest request{.seed = call.seed(),
                        .tier = parse_enum<Tier>(call.text("tier"), "--tier", kTierNames),
                        .shrink = !call.has("no-shrink")};
-  call.default_to("cases", std::to_string(default_cases(request.tier)));
+  request.time_limit = read_time_limit(call);
+  call.default_to("cases", std::to_string(default_cases(request.tier) +
+                                          (call.has("like") ? kCasesLikeModel : 0)));
   request.cases = call.integer("cases", 1);
   Subject subject = open_subject(call);
   Fingerprint fingerprint;
-  fingerprint.add(subject.identity()).add(call.text("tier"));
+  fingerprint.add(subject.identity()).add(call.text("tier")).add(kEditionOfCases);
+  if (call.has("like")) read_model(call, subject.info().support, request, fingerprint);
   // What Python code will load or call cannot be known, so no fingerprint covers it.
   const auto resume =
       subject.info().sources.empty() ? LongRun::Resume::kAlways : LongRun::Resume::kOnRequest;
@@ -37,6 +60,11 @@ Exit run(Invocation& call) {
     } else if (!request.recall(index)) {
       run.add(index, record_of(outcome));
     }
+  };
+  request.announce = [&](Index index, const Failure& failure) {
+    call.note(fmt::format("case {} failed: {}{}", with_commas(index + 1),
+                          report_failure(failure).details,
+                          request.shrink ? "shrinking it" : "confirming it"));
   };
   CheckResult result = check(subject, request, call.progress());
   save(call, result.counterexample);
@@ -64,22 +92,26 @@ Exit run(Invocation& call) {
 }  // namespace
 
 Command check_command() {
-  return {.name = "check",
-          .summary = "Property-test a subject against the oracle",
-          .options =
-              subject_options() +
-              Options{{"cases", "N",
-                       fmt::format("how many to generate (default: {}, or {} in the large tier)",
-                                   default_cases(Tier::kSmall), default_cases(Tier::kLarge))},
-                      {"tier", "T", "small, or large for long caches and 64-bit offsets", "small"},
-                      {"no-shrink", "",
-                       "report a failing case as it was generated, and try no other profile"},
-                      profile_option(),
-                      out_option("a failing case is saved"),
-                      junit_option()} +
-              long_run_options(),
-          .example = "scissorhands check --subject emulated --cases 5000 --seed 7",
-          .run = run};
+  return {
+      .name = "check",
+      .summary = "Property-test a subject against the oracle",
+      .options =
+          subject_options() +
+          Options{{"cases", "N",
+                   fmt::format("how many to generate (default: {}, or {} in the large tier)",
+                               default_cases(Tier::kSmall), default_cases(Tier::kLarge))},
+                  {"seconds", "N", "stop drawing cases after this long"},
+                  {"tier", "T", "small, or large for hundreds of rows and 100,000 tokens", "small"},
+                  {"like", "MODEL",
+                   "add cases with the heads and features of a name, folder or config.json"},
+                  {"no-shrink", "",
+                   "report a failing case as it was generated, and try no other profile"},
+                  profile_option(),
+                  out_option("a failing case is saved"),
+                  junit_option()} +
+          long_run_options(),
+      .example = "scissorhands check --subject emulated --cases 5000 --seed 7",
+      .run = run};
 }
 
 }  // namespace scissorhands

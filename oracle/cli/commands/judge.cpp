@@ -13,13 +13,15 @@ namespace {
 Exit run(Invocation& call) {
   Trace trace = read_trace(call.operand());
   if (const auto profile = read_profile(call)) trace.profile = *profile;
-  for (const auto& [option, value] : texts_of(trace.setup, Field::Scope::kCache))
-    call.default_to(option, value);
+  for (const auto& [option, value] : texts_of(trace.setup, Field::Scope::kCache)) {
+    if (trace.calls.empty()) call.default_to(option, value);
+  }
   call.default_to("profile", trace.profile);
   const Outcome outcome = judge_trace(trace, call.progress());
+  const bool is_of_calls = !trace.calls.empty();
   const auto looser =
       outcome.failure ? looser_profile(std::move(trace), *outcome.failure) : std::nullopt;
-  return conclude(call, present_trace(outcome, looser), "judge " + call.operand());
+  return conclude(call, present_trace(outcome, is_of_calls, looser), "judge " + call.operand());
 }
 
 }  // namespace

@@ -2,9 +2,8 @@
 // docs/judging.md derives every term, with the same symbols.
 #pragma once
 
-#include "oracle/contract/profile.hpp"
+#include "oracle/judge/bounds/narrowing.hpp"
 #include "reference/attention/logits.hpp"
-#include "reference/base/float_type.hpp"
 
 namespace scissorhands {
 
@@ -12,15 +11,7 @@ namespace scissorhands {
 struct HeldTokens {
   Keys keys;
   MatrixView key_magnitudes, values, value_magnitudes;
-};
-
-/// How the subject computes.
-struct Arithmetic {
-  Profile profile;
-  FloatType input_type = FloatType::kF32;  ///< decides what "16 bits" means
-  FloatType output_type = FloatType::kF32;
-  bool quantised = false;  ///< dequant16 applies only to a cache that quantises
-  Index group = 1;         ///< G
+  std::span<const double> value_scales;  ///< of each token, if each has its own
 };
 
 struct AttentionBound {
@@ -28,11 +19,36 @@ struct AttentionBound {
   RowVector error;         ///< E
   Eigen::ArrayXd lowest;   ///< al: the least that each token's attention can be
   Eigen::ArrayXd highest;  ///< ah
+  double lse = 0;          ///< ln Z
+  double lse_error = 0;
 };
 
-/// For the query at `position`, whose mask must show all of `held`. Throws Unsupported if the
-/// inputs lie outside the bound's domain.
-AttentionBound bound_attention(const AttentionSpec& spec, const RowVector& q, Index position,
-                               const HeldTokens& held, const Arithmetic& arithmetic);
+/// Bounds the query heads that see the same tokens. It keeps references to its arguments.
+class AttentionBounds {
+ public:
+  AttentionBounds(const HeldTokens& held, const Arithmetic& arithmetic);
+
+  /// For the query at `position`, whose mask must show all the tokens. Throws Unsupported if the
+  /// inputs lie outside the bound's domain.
+  AttentionBound of(const AttentionSpec& spec, const RowVector& q, Index position) const;
+
+ private:
+  void check_domain(const AttentionSpec& spec, const RowVector& q, double largest_product,
+                    double bias) const;
+  /// How far each logit can be from its exact value, before the softmax.
+  Eigen::ArrayXd logit_errors(const AttentionSpec& spec, const RowVector& q, Index position,
+                              const Eigen::ArrayXd& logits) const;
+  /// Σ weights·|v − o| for each element. A weight past the last token is the sink's.
+  RowVector distance(const Eigen::ArrayXd& weights, const RowVector& output) const;
+  /// Widens `bound` for a profile that rounds weights or values to fewer bits. `mass` is S.
+  void add_narrowing(AttentionBound& bound, const RowVector& mass) const;
+
+  const HeldTokens& held_;
+  const Arithmetic& arithmetic_;
+  // These have the names that docs/judging.md gives them.
+  double u_, n_, depth_, rescales_;
+  Eigen::ArrayXd key_sums_;                // Σ|k| of each token
+  RowVector largest_values_, value_sums_;  // max|v| and Σ|v| of each element
+};
 
 }  // namespace scissorhands

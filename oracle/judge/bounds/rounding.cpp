@@ -29,16 +29,24 @@ bool is_within(double y, double output, double error, FloatType type) {
   return round_to(output - error, type) <= y && y <= round_to(output + error, type);
 }
 
+std::optional<Failure> judge_number(std::string_view what, double y, double exact, double error,
+                                    FloatType type) {
+  if (is_within(y, exact, error, type)) return std::nullopt;
+  return Failure{.kind = Failure::Kind::kOutput,
+                 .message = fmt::format("{} is {:.9g}{}; expected {:.9g}, and {}", what, y,
+                                        std::isnan(y) ? " (or was never written)" : "", exact,
+                                        describe_allowed(exact, error, type)),
+                 .expected = exact,
+                 .actual = y};
+}
+
 std::optional<Failure> judge_element(Index element, double y, double exact, double error,
                                      FloatType type) {
   if (is_within(y, exact, error, type)) return std::nullopt;
-  return Failure{.kind = Failure::Kind::kOutput,
-                 .message = fmt::format("element {} is {:.9g}{}; expected {:.9g}, and {}", element,
-                                        y, std::isnan(y) ? " (or was never written)" : "", exact,
-                                        describe_allowed(exact, error, type)),
-                 .element = element,
-                 .expected = exact,
-                 .actual = y};
+  std::optional<Failure> failure =
+      judge_number(fmt::format("element {}", element), y, exact, error, type);
+  failure->element = element;
+  return failure;
 }
 
 double allowance_used(double y, double output, double error, FloatType type) {

@@ -16,7 +16,9 @@ double gamma(double count, double unit_roundoff);
 /// RN(o − E) ≤ y ≤ RN(o + E), where RN rounds to `type`. False for NaN.
 bool is_within(double y, double output, double error, FloatType type);
 
-/// The same test, with a failure that explains itself.
+/// The same test, with a failure that explains itself. `what` names the number.
+std::optional<Failure> judge_number(std::string_view what, double y, double exact, double error,
+                                    FloatType type);
 std::optional<Failure> judge_element(Index element, double y, double exact, double error,
                                      FloatType type);
 

@@ -1,0 +1,16 @@
+// The ways in which cases differ, as far as a subject has declared them. docs/judging.md lists
+// the classes of sizes.
+#pragma once
+
+#include "oracle/cases/recipe.hpp"
+#include "oracle/cases/tier.hpp"
+
+namespace scissorhands {
+
+/// The features of calls of attention, which cases of any size may have.
+Factors feature_factors(const AttendOnly& form, Tier tier);
+
+/// Those and the sizes, types, inputs and tuning; or the factors of a whole cache.
+Factors all_factors(const Support& support, Tier tier);
+
+}  // namespace scissorhands

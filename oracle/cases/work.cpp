@@ -1,0 +1,103 @@
+#include "oracle/cases/work.hpp"
+
+#include <algorithm>
+
+namespace scissorhands {
+namespace {
+
+constexpr double kWorkOfCall = 200'000;
+constexpr double kWorkOfHead = 3000;  // whatever its size
+constexpr double kWorkOfElement = 12;
+constexpr double kWorkOfEmptyElement = 3;
+constexpr double kWorkOfQueryElement = 50;
+constexpr double kWorkOfLogit = 50;
+
+struct HeadSizes {
+  double kv_heads, group;
+  double width;  ///< of a key and a value together
+
+  double work_of_query(double tokens) const {
+    return group * (kWorkOfHead + kWorkOfQueryElement * width + tokens * (kWorkOfLogit + width));
+  }
+  double work_of_row(double tokens, double queries) const {
+    return kv_heads * (kWorkOfHead + tokens * (kWorkOfLogit + kWorkOfElement * width) +
+                       queries * work_of_query(tokens - queries / 2));
+  }
+  double work_of_steps(double steps, double held) const {
+    return kv_heads * steps * (kWorkOfHead + kWorkOfElement * width + work_of_query(held));
+  }
+};
+
+HeadSizes sizes_of(const Recipe& recipe) {
+  const Features& features = recipe.setup.features;
+  const auto value_dim = static_cast<double>(features.value_dim);
+  const double dim = std::max(recipe.head_dim.middle(), features.latent ? value_dim : 0);
+  return {recipe.kv_heads.middle(), recipe.group.middle(), dim + (value_dim > 0 ? value_dim : dim)};
+}
+
+}  // namespace
+
+Index longest_other_row(Index longest, Index rows) {
+  constexpr Index kAtLeast = 40;
+  return std::min(longest, std::max(kAtLeast, longest / std::max<Index>(1, rows - 1)));
+}
+
+Life life_of(History history, Index budget) {
+  constexpr Index kManyEvictions = 70;
+  constexpr Index kFarPosition = 8200;
+  const Index drop = history == History::kManyEvictions  ? 1
+                     : history == History::kTwoEvictions ? std::min<Index>(ceil_div(budget, 2), 5)
+                                                         : budget - budget / 4;
+  const Index evictions = history == History::kManyEvictions ? kManyEvictions : 2;
+  return {drop,
+          history == History::kFarPositions ? kFarPosition : budget + 1 + (evictions - 1) * drop};
+}
+
+double work_of_calls(const Recipe& recipe) {
+  const HeadSizes heads = sizes_of(recipe);
+  const double length = recipe.length.middle();
+  const bool needs_two_rows = recipe.has_empty_rows || recipe.setup.placement.shares_pages != 0;
+  const double others = std::max(needs_two_rows ? 1.0 : 0.0, recipe.rows.middle() - 1);
+  const double other_length =
+      static_cast<double>(longest_other_row(recipe.length.most, recipe.rows.most)) / 2;
+  const double queries = recipe.queries.middle();
+  // Slots that hold no token must still be filled, sent and checked.
+  const auto page_size = static_cast<double>(recipe.page_size);
+  const double empty_slots =
+      recipe.page_size == 0 ? others * length : (recipe.pool_pages.middle() + others) * page_size;
+  const double spread = recipe.setup.placement.strides != 0 ? 2 : 1;
+  return heads.work_of_row(length, std::min(queries, length)) +
+         others *
+             heads.work_of_row(other_length, std::max(1.0, std::min(queries, other_length) / 2)) +
+         kWorkOfEmptyElement * spread * empty_slots * heads.kv_heads * heads.width;
+}
+
+double work_of_cache(const Recipe& recipe) {
+  constexpr double kShortSequence = 6;
+  const HeadSizes heads = sizes_of(recipe);
+  const auto budget = static_cast<Index>(recipe.length.middle());
+  const Life life = life_of(recipe.history, budget);
+  const auto steps = static_cast<double>(life.steps);
+  const double full = std::min(2.0, recipe.rows.middle());
+  const auto feeds = static_cast<double>(1 + (life.steps - budget) / life.drop);
+  return full * heads.work_of_steps(steps, std::min(steps / 2, recipe.length.middle())) +
+         (recipe.rows.middle() - full) * heads.work_of_steps(kShortSequence, kShortSequence) +
+         feeds * (kWorkOfCall + kWorkOfHead * recipe.rows.middle() * heads.kv_heads);
+}
+
+double work_of(const Plan& plan) {
+  const HeadShape& shape = plan.setup.heads;
+  const HeadSizes heads{static_cast<double>(shape.kv_heads), static_cast<double>(shape.group()),
+                        static_cast<double>(shape.head_dim + plan.setup.value_dim())};
+  double work = kWorkOfCall * static_cast<double>(plan.calls.size() + plan.script.size());
+  for (const CallPlan& call : plan.calls) {
+    for (const RowPlan& row : call)
+      work += heads.work_of_row(static_cast<double>(row.length), static_cast<double>(row.queries));
+  }
+  if (plan.attends_only()) return work;
+  const auto steps = static_cast<double>(plan.tokens());
+  return work + heads.work_of_steps(
+                    steps, std::min(steps / 2, static_cast<double>(plan.setup.options.budget)));
+}
+
+}  // namespace scissorhands
