@@ -6,8 +6,9 @@ if(SKBUILD)
   set(installed_package .)
 endif()
 
-foreach(module __init__.py __main__.py _arrays.py _commands.py _extension.py _fields.py _loader.py
-               _protocol.py _reference.py _server.py _subjects.py _traces.py py.typed)
+foreach(module __init__.py __main__.py _arguments.py _arrays.py _attend.py _commands.py
+               _extension.py _features.py _fields.py _formats.py _loader.py _memory.py _protocol.py
+               _reference.py _results.py _server.py _subjects.py _traces.py py.typed)
   configure_file(scissorhands/${module} ${PROJECT_BINARY_DIR}/${package}/${module} COPYONLY)
   install(FILES scissorhands/${module} DESTINATION ${installed_package})
 endforeach()

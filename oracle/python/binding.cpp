@@ -67,21 +67,23 @@ BatchCache make_cache(const HeadShape& heads, std::optional<double> scale,
           request.resolve(kLargestCount, 1).front()};
 }
 
-bool is_in_traces(std::string_view key) {
+bool is_in_traces_of_caches(std::string_view key) {
   const Field* field = find_field(key);
-  return field != nullptr && field->text != nullptr && field->scope != Field::Scope::kSubject;
+  return field != nullptr && field->text != nullptr &&
+         (field->scope == Field::Scope::kCache || field->scope == Field::Scope::kAttention);
 }
 
 using TensorParts = std::tuple<std::string, std::string, Shape, nb::bytes>;
 
-/// Replaces the file only with one that `judge` can read.
-void write_trace(const nb::bytes& name, const std::vector<TensorParts>& parts,
+/// Replaces the file only with one that `judge` can read. Only in version 1 does the user name the
+/// settings.
+void write_trace(const nb::bytes& name, int version, const std::vector<TensorParts>& parts,
                  const Settings& settings) {
-  Metadata metadata{{"format", "scissorhands-trace"}, {"version", "1"}};
+  Metadata metadata{{"format", "scissorhands-trace"}, {"version", std::to_string(version)}};
   for (const auto& [key, value] : settings) {
     if (key == "profile") {
       Profile::parse(value, key);
-    } else if (!is_in_traces(key)) {
+    } else if (version == 1 && !is_in_traces_of_caches(key)) {
       throw InputError("{}: is not a cache option", key);
     }
     metadata[key] = value;

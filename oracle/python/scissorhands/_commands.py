@@ -34,6 +34,9 @@ class Result:
     case: Path | None = None  # where the failing case was saved
     passes_under: str | None = None  # a wider profile, if the subject fails only its own
     data: dict[str, Any] = field(default_factory=dict, repr=False)  # all of the command's JSON
+    # How far the verdict reaches: the largest sizes that were judged, and what no case had.
+    largest: dict[str, int] = field(default_factory=dict, repr=False)
+    not_exercised: list[str] = field(default_factory=list, repr=False)
 
     def __bool__(self) -> bool:
         return self.verdict == "pass"
@@ -93,7 +96,16 @@ def _run(arguments: Sequence[str], subject: Callable[..., Any] | None = None) ->
     data = json.loads(output)
     failure = next(iter(data["failures"]), None)
     case = Path(failure["case"]) if failure and failure.get("case") else None
-    return Result(data["verdict"], data["summary"], failure, case, data.get("passes_under"), data)
+    return Result(
+        verdict=data["verdict"],
+        report=data["summary"],
+        failure=failure,
+        case=case,
+        passes_under=data.get("passes_under"),
+        data=data,
+        largest=data.get("largest") or {},
+        not_exercised=data.get("not_exercised") or [],
+    )
 
 
 def _run_on(subject: AnySubject, timeout: float | None, arguments: list[str]) -> Result:
@@ -116,12 +128,19 @@ def check(
     shrink: bool = True,
     out: AnyPath | None = None,
     timeout: float | None = None,
+    like: AnyPath | None = None,
+    seconds: float | None = None,
 ) -> Result:
-    """Property-test a subject. A failing case is shrunk, and saved in the folder `out`."""
+    """Property-test a subject. A failing case is shrunk, and saved in the folder `out`.
+
+    `like` adds cases with the shapes and features of a model: a name, a folder or a config.json.
+    After `seconds`, no more cases are drawn.
+    """
     with tempfile.TemporaryDirectory() as folder:
         # A results file of its own, so that it never resumes a run of earlier code.
         results = Path(folder, "results.jsonl")
         flags = _flags(cases=cases, seed=seed, tier=tier, profile=profile, out=out, results=results)
+        flags += _flags(like=like, seconds=seconds)
         return _run_on(subject, timeout, ["check", *flags, *["--no-shrink"] * (not shrink)])
 
 

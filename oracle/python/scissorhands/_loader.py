@@ -4,7 +4,6 @@ import codecs
 import ctypes
 import hashlib
 import importlib.util
-import resource
 import signal
 import socket
 import sys
@@ -69,8 +68,7 @@ def digest_of_sources() -> str:
 
 
 def main(file: Path, name: str) -> None:
-    ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)  # a hang must not outlive the oracle
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # shrinking a crash repeats it many times
+    ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)  # a hang must not outlive its keeper
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     sys.stdout = sys.stderr  # the same place already, but this one is not buffered
     sys.dont_write_bytecode = True  # which would hide an edit made within the same second

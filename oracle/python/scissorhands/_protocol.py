@@ -3,6 +3,7 @@
 import socket
 import struct
 from collections.abc import Callable, Mapping
+from typing import BinaryIO
 
 Request = dict[str, bytes]
 Reply = Mapping[str, bytes | str | int]
@@ -15,27 +16,40 @@ def reply(status: str, message: str = "") -> dict[str, bytes | str | int]:
     return {"status": status, "message": message}
 
 
-def _with_length(data: bytes) -> bytes:
-    return LENGTH.pack(len(data)) + data
+def _as_bytes(value: bytes | str | int) -> bytes:
+    if isinstance(value, int):
+        value = str(int(value))
+    return value.encode(errors="replace") if isinstance(value, str) else value
 
 
 def _encode(message: Reply) -> bytes:
-    def piece(value: bytes | str | int) -> bytes:
-        if isinstance(value, int):
-            value = str(int(value))
-        return _with_length(value.encode(errors="replace") if isinstance(value, str) else value)
-
-    return _with_length(b"".join(piece(name) + piece(value) for name, value in message.items()))
-
-
-def _decode(body: bytes) -> Request:
     pieces = []
-    offset = 0
-    while offset < len(body):
-        start = offset + LENGTH.size
-        offset = start + LENGTH.unpack_from(body, offset)[0]
-        pieces.append(body[start:offset])
-    return {name.decode(): value for name, value in zip(pieces[::2], pieces[1::2], strict=True)}
+    for field in message.items():
+        for data in map(_as_bytes, field):
+            pieces += [LENGTH.pack(len(data)), data]
+    return b"".join([LENGTH.pack(sum(map(len, pieces))), *pieces])
+
+
+def _read(incoming: BinaryIO, size: int) -> bytes:
+    data = incoming.read(size)
+    if len(data) < size:
+        raise EOFError
+    return data
+
+
+def _read_length(incoming: BinaryIO) -> int:
+    return int(LENGTH.unpack(_read(incoming, LENGTH.size))[0])
+
+
+def _receive(incoming: BinaryIO) -> Request:
+    """Field by field, so that a large tensor goes from the socket straight into its own bytes."""
+    request = {}
+    left = _read_length(incoming)
+    while left > 0:
+        name = _read(incoming, _read_length(incoming))
+        value = request[name.decode()] = _read(incoming, _read_length(incoming))
+        left -= 2 * LENGTH.size + len(name) + len(value)
+    return request
 
 
 def converse(channel: socket.socket, greeting: Reply, answer: Callable[[Request], Reply]) -> None:
@@ -45,9 +59,8 @@ def converse(channel: socket.socket, greeting: Reply, answer: Callable[[Request]
         while True:
             try:
                 channel.sendall(_encode(message))
-                body = incoming.read(size := LENGTH.unpack(incoming.read(LENGTH.size))[0])
-            except (ConnectionError, struct.error):
+                request = _receive(incoming)
+            except (ConnectionError, EOFError):
                 return
-            if len(body) < size:
-                return
-            message = answer(_decode(body))
+            message = answer(request)
+            del request  # its memory then serves the next one

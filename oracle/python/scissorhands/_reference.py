@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from scissorhands._arrays import to_numpy
 from scissorhands._extension import native
+from scissorhands._formats import to_numpy
 
 Floats = NDArray[np.float64]
 Positions = NDArray[np.int64]

@@ -11,33 +11,20 @@ from typing import Any
 import numpy as np
 
 from scissorhands import _protocol
-from scissorhands._arrays import (
-    DTYPES,
-    NoDevice,
-    NumpyArrays,
-    TorchArrays,
-    dtype_name,
-    to_bytes,
-    to_numpy,
-)
-from scissorhands._fields import lines, read_fields
+from scissorhands._arrays import Arrays, NoDevice, NoRoom, NumpyArrays, TorchArrays, is_shortage
+from scissorhands._attend import PARAMETERS, Call
+from scissorhands._fields import lines
+from scissorhands._formats import to_numpy
+from scissorhands._memory import Memory
 from scissorhands._protocol import Reply, Request, reply
-from scissorhands._subjects import CODED_FIELDS, Config, Declaration, Unsupported
+from scissorhands._results import WrongForm, array_bytes, output_bytes
+from scissorhands._subjects import Config, Declaration, Unsupported, read_config
 
 INT4_GROUP = 64
 INT4_TENSORS = ("k_code", "k_scale", "k_min", "v_code", "v_scale", "v_min")
 FRAMES_SHOWN = 3
-PARAMETERS = {
-    "dense": ("q", "k", "v", "lengths", "scale"),
-    "paged": ("q", "k", "v", "block_table", "lengths", "scale"),
-    "indexed": ("q", "k", "v", "indptr", "indices", "last_page_len", "scale"),
-}
 NO_FILL = b"-1"
 DECLINE_EARLIER = "a step cannot be declined, but a case can, by the decorator's `accepts`"
-
-
-class WrongForm(Exception):
-    """What the subject takes or returns has the wrong form."""
 
 
 def describe(error: BaseException) -> str:
@@ -54,27 +41,6 @@ def describe(error: BaseException) -> str:
     if isinstance(error, ModuleNotFoundError):
         places += f"\n    in {sys.executable}; SCISSORHANDS_PYTHON can name another Python"
     return f"{type(error).__name__}: {error}{places}"
-
-
-def _is_shortage(error: Exception) -> bool:
-    """PyTorch has a class for that only on a GPU."""
-    return "MemoryError" in type(error).__name__ or "allocate memory" in str(error)
-
-
-def _result(what: str, array: Any, kind: str, shape: tuple[int, ...]) -> bytes:
-    found = tuple(array.shape) if hasattr(array, "shape") else None
-    if found != shape:
-        instead = f"has the shape {found}" if found is not None else f"is a {type(array).__name__}"
-        raise WrongForm(f"{what} must be an array of shape {shape}, and {instead}")
-    return to_bytes(array, kind)
-
-
-def _output(what: str, array: Any, kind: str, shape: tuple[int, ...]) -> bytes:
-    """A narrower type than q's would otherwise be reported as a rounding fault."""
-    data = _result(what, array, kind, shape)
-    if (found := dtype_name(array)) not in (DTYPES[kind], "float32", "float64", "float128"):
-        raise WrongForm(f"{what} is {found}, and must have the type of q, {kind}, or a wider one")
-    return data
 
 
 def _positions(head: Any) -> Any:
@@ -108,6 +74,8 @@ def _require_parameters(marked: Any, names: Sequence[str], keywords: Sequence[st
 class Server:
     config: Config
     cache: Any
+    arrays: Arrays
+    memory: Memory
 
     def __init__(self, subject: Callable[..., Any], declared: Declaration) -> None:
         self.subject = subject
@@ -121,7 +89,6 @@ class Server:
         self.usual_tuning = {key: values[0] for key, values in declared.tuning.items()}
         if declared.layout:
             _require_parameters(subject, PARAMETERS[declared.layout], declared.keyword_names())
-        self.inputs: list[tuple[str, Any, str]] = []
 
     def greeting(self) -> Reply:
         return {
@@ -138,7 +105,7 @@ class Server:
         return {**self.perform(request), "sound": self.arrays.is_sound()}
 
     def perform(self, request: Request) -> Reply:
-        self.inputs.clear()
+        self.memory = Memory(self.arrays)
         verbs = {
             b"create": self.create,
             b"attend": self.attend,
@@ -148,32 +115,26 @@ class Server:
         }
         try:
             fields = verbs[request["verb"]](request)
-            for name, array, kind in self.inputs:
-                if not self.arrays.still_holds(array, request[name], kind):
-                    return reply("stray write", f"a write to the input '{name}'")
+            if where := self.memory.stray_write():
+                return reply("stray write", where)
             return reply("ok") | fields
         except Unsupported as refusal:
             too_late = "" if request["verb"] == b"create" else f"; {DECLINE_EARLIER}"
             return reply("unsupported", f"{refusal}{too_late}")
+        except NoRoom as shortage:
+            return reply("no room", str(shortage))
         except WrongForm as error:
             return reply("failed", str(error))
         except Exception as error:
             return reply("failed", describe(error))
-
-    def take(self, request: Request, name: str, kind: str, *shape: int) -> Any:
-        array = self.arrays.make(request[name], kind, shape or (-1,))
-        self.inputs.append((name, array, kind))
-        return array
 
     def create(self, request: Request) -> dict[str, bytes]:
         self.cache = None
         options = request["tuning"].decode().splitlines()
         if unknown := [option for option in options if option not in self.choices]:
             raise Unsupported(f"the subject does not take {unknown[0]}")
-        self.config = Config(
-            **read_fields(Config, request, CODED_FIELDS),
-            tuning=self.usual_tuning | dict(self.choices[option] for option in options),
-        )
+        tuning = self.usual_tuning | dict(self.choices[option] for option in options)
+        self.config = read_config(request, tuning)
         if self.declared.accepts and not self.declared.accepts(self.config):
             raise Unsupported("the subject's `accepts` declined it")
         if self.declared.layout is None:
@@ -181,25 +142,13 @@ class Server:
                 self.cache = self.subject(self.config)
             except Exception as error:
                 # Only the large tier's caches of several GiB come without a fill.
-                if request["fill"] == NO_FILL and _is_shortage(error):
+                if request["fill"] == NO_FILL and is_shortage(error):
                     raise Unsupported(f"no memory for it: {error}") from None
                 raise
         return {}
 
     def attend(self, request: Request) -> dict[str, bytes]:
-        config = self.config
-        rows = int(request["rows"])
-        shape = (rows, config.query_heads, config.head_dim)
-        pool = (int(request["pages"]), int(request["page_size"]), config.kv_heads, config.head_dim)
-        arguments = [self.take(request, "q", config.type, *shape)]
-        arguments += [self.take(request, name, config.type, *pool) for name in "kv"]
-        if self.declared.layout == "paged":
-            arguments.append(self.take(request, "table", "i32", rows, -1))
-        indexed = self.declared.layout == "indexed"
-        for name in ("indptr", "indices", "last_page_len") if indexed else ("lengths",):
-            arguments.append(self.take(request, name, "i32"))
-        out = self.subject(*arguments, config.scale, **self.declared.keywords(config))
-        return {"out": _output("the result", out, config.type, shape)}
+        return Call(request, self.config, self.declared, self.memory).run(self.subject)
 
     def feed(self, request: Request) -> dict[str, bytes]:
         config = self.config
@@ -208,10 +157,10 @@ class Server:
         shape = (rows, config.query_heads, config.head_dim)
         fields = {}
         if rows > 0:
-            q = self.take(request, "q", config.type, *shape)
-            k, v = (self.take(request, x, config.type, rows, -1, config.head_dim) for x in "kv")
+            by_head = (rows, -1, config.head_dim)
+            q, k, v = (self.memory.dense(x, request[x], config.type, by_head) for x in "qkv")
             out = self.cache.feed(tokens, q, k, v)
-            fields["out"] = _output("feed's result", out, config.type, shape)
+            fields["out"] = output_bytes("feed's result", out, config.type, shape)
             if config.kv == "int4":
                 fields |= self.codes(rows)
         return fields | self.held(int(request["held_stride"]))
@@ -242,7 +191,7 @@ class Server:
             width = config.head_dim if is_code else -(-config.head_dim // INT4_GROUP)
             shape = (rows, config.kv_heads, width)
             kind = "u8" if is_code else "f16"
-            fields[name] = _result(f"codes()[{name!r}]", stored.get(name), kind, shape)
+            fields[name] = array_bytes(f"codes()[{name!r}]", stored.get(name), kind, shape)
         return fields
 
     def reset(self, request: Request) -> dict[str, bytes]:

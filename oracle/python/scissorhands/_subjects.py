@@ -2,25 +2,32 @@
 
 import functools
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
-from numbers import Integral
+from dataclasses import dataclass, field, fields
 from typing import Any, Literal, Protocol, TypeVar, get_args
 
-from scissorhands._fields import lines, mask
-from scissorhands._protocol import Reply
+from scissorhands._arguments import limit, one_of, several, sizes, some_of
+from scissorhands._features import (
+    AlibiOrigin,
+    EmptyRows,
+    Features,
+    LseBase,
+    ScaleKind,
+    declare_features,
+)
+from scissorhands._fields import lines, mask, read_fields
+from scissorhands._formats import FORMATS, ByteFormat, FloatType
+from scissorhands._protocol import Reply, Request
 
-FloatType = Literal["f32", "f16", "bf16"]
 Count = Literal["low", "high", "rate"]
 Threshold = Literal["step", "held"]
 Layout = Literal["dense", "paged", "indexed"]
-Arrays = Literal["numpy", "torch"]
+Library = Literal["numpy", "torch"]
+Scales = Literal["any", "usual"]
+# True lets the oracle choose. Otherwise these are the only values, with None for "off".
+Values = bool | float | Iterable[float | None] | None
 
 F = TypeVar("F", bound=Callable[..., Any])
 C = TypeVar("C", bound=Callable[["Config"], "Cache"])
-T = TypeVar("T")
-
-# In the order of their codes in the C header. No format has the code 0.
-FORMATS = (None, "f32", "f16", "bf16", "int4")
 
 MARK = "_scissorhands_declaration"
 
@@ -39,7 +46,7 @@ class Config:
     head_dim: int
     scale: float
     type: FloatType
-    kv: FloatType | Literal["int4"]
+    kv: FloatType | ByteFormat | Literal["int4"]
     budget: int
     window: int
     recent: int
@@ -48,6 +55,12 @@ class Config:
     count: Count
     threshold: Threshold
     tuning: Mapping[str, Any]
+    value_dim: int = 0  # the last axis of v and of the result; head_dim if it is not given
+    sliding_window: int | None = None
+    softcap: float | None = None
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "value_dim", self.value_dim or self.head_dim)
 
     @property
     def group(self) -> int:
@@ -62,6 +75,15 @@ CODED_FIELDS = {
     "count": ("count", get_args(Count)),
     "threshold": ("threshold", get_args(Threshold)),
 }
+
+
+def read_config(request: Request, tuning: Mapping[str, Any]) -> Config:
+    return Config(
+        **read_fields(Config, request, CODED_FIELDS),
+        tuning=tuning,
+        sliding_window=int(request["sliding_window"]) or None,
+        softcap=float(request["softcap"]) or None,
+    )
 
 
 class Cache(Protocol):
@@ -81,12 +103,14 @@ class Cache(Protocol):
 class Declaration:
     name: str
     profile: str
-    arrays: Arrays
+    arrays: Library
     device: str
     types: tuple[FloatType, ...]
     head_dims: tuple[int, ...]  # empty for any
     groups: tuple[int, ...]  # the same
     max_batch: int
+    max_kv_heads: int
+    scales: Scales
     accepts: Callable[[Config], bool] | None
     tuning: Mapping[str, tuple[Any, ...]] = field(default_factory=dict)
     # Of a kernel that only attends:
@@ -94,6 +118,7 @@ class Declaration:
     page_sizes: tuple[int, ...] = ()
     shuffle: bool = True
     poison: bool = True
+    features: Features = Features()
     # Of a whole cache:
     counts: tuple[Count, ...] = get_args(Count)
     thresholds: tuple[Threshold, ...] = get_args(Threshold)
@@ -106,26 +131,25 @@ class Declaration:
             "name": self.name,
             "profile": self.profile,
             "io_types": mask(self.types, FORMATS),
-            "kv_formats": mask([*self.types, *["int4"] * self.int4], FORMATS),
+            "kv_formats": mask([*self.types, *self.features.kv, *["int4"] * self.int4], FORMATS),
             "counts": mask(self.counts, get_args(Count)),
             "thresholds": mask(self.thresholds, get_args(Threshold)),
             "no_sink": not self.sink,
             "head_dims": lines(self.head_dims),
             "groups": lines(self.groups),
             "max_batch": self.max_batch,
+            "max_kv_heads": self.max_kv_heads,
+            "usual_scale": self.scales == "usual",
             "attends_only": self.layout is not None,
             "page_sizes": lines(self.page_sizes),
             "no_shuffle": not self.shuffle,
             "no_poison": not self.poison,
+            **self.features.greeting(),
         }
 
     def keyword_names(self) -> tuple[str, ...]:
         """The keyword arguments that a kernel that only attends gets in every call."""
-        return tuple(self.tuning)
-
-    def keywords(self, config: Config) -> Mapping[str, Any]:
-        """The values of those keyword arguments in the case that has this `config`."""
-        return config.tuning
+        return (*self.features.keyword_names(), *self.tuning)
 
 
 def declaration_of(candidate: object) -> Declaration | None:
@@ -144,33 +168,10 @@ def _mark(target: Any, declaration: Declaration) -> Any:
     return marked
 
 
-def _several(what: str, values: Iterable[T] | T) -> tuple[T, ...]:
-    """So that `types="f16"` and `head_dims=64` mean what they say."""
-    if isinstance(values, str) or not isinstance(values, Iterable):
-        return (values,)
-    if not (all_of_them := tuple(values)):
-        raise ValueError(f"{what}: is empty")
-    return all_of_them
-
-
-def _chosen(what: str, values: Any, choices: Any) -> tuple[Any, ...]:
-    chosen = _several(what, values)
-    for value in chosen:
-        if value not in get_args(choices):
-            raise ValueError(f"{what}: {value!r} is not one of {', '.join(get_args(choices))}")
-    return chosen
-
-
-def _sizes(what: str, values: Iterable[int] | int | None) -> tuple[int, ...]:
-    sizes: tuple[int, ...] = () if values is None else _several(what, values)
-    if not all(isinstance(size, Integral) and size > 0 for size in sizes):
-        raise ValueError(f"{what}: takes positive integers, not {values!r}")
-    return tuple(map(int, sizes))
-
-
 def _declare(wrapped: Any, given: dict[str, Any]) -> Any:
     """From the arguments of a decorator."""
-    _chosen("arrays", given["arrays"], Arrays)
+    one_of("arrays", given["arrays"], Library)
+    one_of("scales", given["scales"], Scales)
     if given["arrays"] == "numpy" and given["device"] != "cpu":
         raise ValueError('device: needs arrays="torch"')
     types = given["types"]
@@ -179,13 +180,17 @@ def _declare(wrapped: Any, given: dict[str, Any]) -> Any:
     tuning = given["tuning"] or {}
     if "page_size" in tuning:
         raise ValueError("tuning: page_size is the oracle's own; see page_sizes")
+    for name in given.get("features", Features()).keyword_names():
+        if name in tuning:
+            raise ValueError(f"tuning: {name} is already the keyword of a declared feature")
     settled = {
         "name": given["name"] or getattr(wrapped, "__name__", "unnamed"),
-        "types": _chosen("types", types, FloatType),
-        "head_dims": _sizes("head_dims", given["head_dims"]),
-        "groups": _sizes("groups", given["groups"]),
-        "max_batch": sum(_sizes("max_batch", given["max_batch"])),
-        "tuning": {key: _several(f"tuning[{key!r}]", values) for key, values in tuning.items()},
+        "types": some_of("types", types, FloatType),
+        "head_dims": sizes("head_dims", given["head_dims"]),
+        "groups": sizes("groups", given["groups"]),
+        "max_batch": sum(sizes("max_batch", given["max_batch"])),
+        "max_kv_heads": limit("max_kv_heads", given["max_kv_heads"]),
+        "tuning": {key: several(f"tuning[{key!r}]", values) for key, values in tuning.items()},
     }
     return _mark(wrapped, Declaration(**given | settled))
 
@@ -204,16 +209,35 @@ def attention(
     poison: bool = True,
     name: str | None = None,
     profile: str = "strict",
-    arrays: Arrays = "numpy",
+    arrays: Library = "numpy",
     device: str = "cpu",
     types: Iterable[FloatType] | FloatType | None = None,
     head_dims: Iterable[int] | int | None = None,
     groups: Iterable[int] | int | None = None,
     max_batch: int | None = None,
+    max_kv_heads: int | None = None,
+    scales: Scales = "any",
     accepts: Callable[[Config], bool] | None = None,
     tuning: Mapping[str, Iterable[Any]] | None = None,
+    max_length: int | None = None,
+    query_lengths: bool | int | Iterable[int] | None = False,
+    sliding_window: Values = False,
+    softcap: Values = False,
+    sink_logits: Values = False,
+    alibi: Values = False,
+    alibi_origin: AlibiOrigin = "query",
+    alibi_before_cap: bool = False,
+    lse: LseBase | None = None,
+    empty_rows: EmptyRows | None = None,
+    kv: Iterable[ByteFormat] | ByteFormat | None = None,
+    kv_scales: Iterable[ScaleKind] | ScaleKind = "tensor",
+    value_dims: Iterable[int] | int | None = None,
+    latent: bool = False,
+    strided: bool = False,
+    far_pages: bool = False,
+    out: bool = False,
 ) -> Callable[[F], F]:
-    """Mark a function that does one decode step of attention.
+    """Mark a function that does one call of attention.
 
     By `layout`, it is called as one of
 
@@ -221,12 +245,21 @@ def attention(
         paged:    f(q, k, v, block_table, lengths, scale)
         indexed:  f(q, k, v, indptr, indices, last_page_len, scale)
 
-    q and the result are [rows, query heads, head_dim]. k and v are [pages, page_size, KV heads,
-    head_dim], and if dense have one page for each row.
+    q and the result are [queries, query heads, head_dim], with one query for each row unless it
+    declares `query_lengths`. k and v are [pages, page_size, KV heads, head_dim], and if dense have
+    one page for each row.
+
+    Declared features add the keywords query_lengths, sliding_window, softcap, sink_logits,
+    alibi_slopes, k_scale, v_scale and out. One that a case leaves off is None. With `lse` the
+    function returns (out, lse). docs/python.md has the rest.
     """
     given = _keywords(locals())
-    _chosen("layout", [layout], Layout)
-    given["page_sizes"] = () if layout == "dense" else _sizes("page_sizes", page_sizes or ())
+    one_of("layout", layout, Layout)
+    given["head_dims"] = sizes("head_dims", head_dims) or None
+    given["features"] = declare_features(given)
+    for feature in fields(Features):
+        given.pop(feature.name, None)
+    given["page_sizes"] = () if layout == "dense" else sizes("page_sizes", page_sizes or ())
     return lambda function: _declare(function, given)
 
 
@@ -238,17 +271,19 @@ def cache(
     int4: bool = False,
     name: str | None = None,
     profile: str = "strict",
-    arrays: Arrays = "numpy",
+    arrays: Library = "numpy",
     device: str = "cpu",
     types: Iterable[FloatType] | FloatType | None = None,
     head_dims: Iterable[int] | int | None = None,
     groups: Iterable[int] | int | None = None,
     max_batch: int | None = None,
+    max_kv_heads: int | None = None,
+    scales: Scales = "any",
     accepts: Callable[[Config], bool] | None = None,
     tuning: Mapping[str, Iterable[Any]] | None = None,
 ) -> Callable[[C], C]:
     """Mark a class that attends and evicts: it is made from a `Config`, and is a `Cache`."""
     given = _keywords(locals())
-    given["counts"] = _chosen("counts", counts, Count)
-    given["thresholds"] = _chosen("thresholds", thresholds, Threshold)
+    given["counts"] = some_of("counts", counts, Count)
+    given["thresholds"] = some_of("thresholds", thresholds, Threshold)
     return lambda constructor: _declare(constructor, given)
