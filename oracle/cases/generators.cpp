@@ -15,9 +15,9 @@ namespace {
 struct WorkLimits {
   double usual, highest;
 };
-constexpr WorkLimits kWorkOfCalls{2e7, 7e8};
+constexpr WorkLimits kWorkOfCalls{3e7, 7e8};
 constexpr WorkLimits kWorkOfLargeCalls{4e8, 2e9};
-constexpr WorkLimits kWorkOfCaches{1e7, 1.2e8};
+constexpr WorkLimits kWorkOfCaches{1e7, 1.6e8};
 
 // The small tier opens with a few small cases. Then, up to kEndOfDenseCovering, one case in three
 // is small, and after that all but one in 20.

@@ -1,6 +1,7 @@
 #include "oracle/cases/work.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 namespace scissorhands {
 namespace {
@@ -80,7 +81,9 @@ double work_of_cache(const Recipe& recipe) {
   const auto steps = static_cast<double>(life.steps);
   const double full = std::min(2.0, recipe.rows.middle());
   const auto feeds = static_cast<double>(1 + (life.steps - budget) / life.drop);
-  return full * heads.work_of_steps(steps, std::min(steps / 2, recipe.length.middle())) +
+  // A cache's tuning is there to make its tiles and splits tiny, which makes it slow.
+  const double slowing = std::pow(3, std::ssize(recipe.setup.tuning));
+  return slowing * full * heads.work_of_steps(steps, std::min(steps / 2, recipe.length.middle())) +
          (recipe.rows.middle() - full) * heads.work_of_steps(kShortSequence, kShortSequence) +
          feeds * (kWorkOfCall + kWorkOfHead * recipe.rows.middle() * heads.kv_heads);
 }
