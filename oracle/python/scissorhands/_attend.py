@@ -1,6 +1,6 @@
 """One call of a kernel that only attends: its arguments from a request, and the answer."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, get_args
 
 import numpy as np
@@ -58,7 +58,7 @@ class Call:
         k, *v = self.pools(shapes, config.kv)
         return k, v[0] if v else k[..., : config.value_dim]
 
-    def pools(self, shapes: dict[str, tuple[int, ...]], kind: str) -> list[Any]:
+    def pools(self, shapes: Mapping[str, tuple[int, ...]], kind: str) -> list[Any]:
         """Tensors whose first axis is the page."""
         request = self.request
         if self.places is None and not any(request.get(f"{name}_strides") for name in shapes):

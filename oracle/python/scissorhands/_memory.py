@@ -91,8 +91,8 @@ class Memory:
         return self.arrays.typed(memory[start:end].reshape(shape), kind)
 
     def _word_of(self, byte: int, kind: str) -> np.signedinteger[Any]:
-        word: np.signedinteger[Any]
-        (word,) = self.arrays.words_of(bytes([byte]) * BYTE_SIZES[kind], kind)
+        words = self.arrays.words_of(bytes([byte]) * BYTE_SIZES[kind], kind)
+        word: np.signedinteger[Any] = words[0]
         return word
 
     def _holds(self, memory: Any, words: Words) -> bool:

@@ -6,6 +6,7 @@ from typing import Any, get_args
 
 import numpy as np
 
+from scissorhands._arguments import limit, one_of
 from scissorhands._extension import native
 from scissorhands._features import AlibiOrigin, EmptyRows, LseBase, ScaleKind
 from scissorhands._formats import (
@@ -127,7 +128,7 @@ def write_trace(
     after another in the tensors. `rows` splits them into several calls. `kv` names the format of
     8-bit codes, where the type of `k` does not.
     """
-    byte_format = kv if kv in CODE_TYPES else _kind_of(k, ByteFormat)
+    byte_format = _kind_of(k, ByteFormat) or (kv if kv in CODE_TYPES else None)
     if byte_format and kv not in (None, byte_format):
         raise ValueError(f"kv: is {kv}, but k holds codes of {byte_format}")
     scales = {"k_scale": k_scale, "v_scale": v_scale}
@@ -137,11 +138,11 @@ def write_trace(
     per_head = _given({"sink_logits": sink_logits, "alibi_slopes": alibi_slopes, "lse": lse})
     features = _given(
         {
-            "sliding_window": sliding_window,
+            "sliding_window": limit("sliding_window", sliding_window) or None,
             "softcap": None if softcap is None else float(softcap),
             "alibi_origin": alibi_origin,
             "alibi_before_cap": bool(alibi_before_cap),
-            "lse": lse_base,
+            "lse": None if lse_base is None else one_of("lse_base", lse_base, LseBase),
             "empty_rows": empty_rows,
             "latent": bool(latent),
         }
