@@ -63,7 +63,16 @@ def paged_decode(
     tl.store(out + own, sums / total, in_group)
 
 
-@scissorhands.attention(layout="paged", arrays="torch", device=DEVICE, groups=range(1, 17))
+# The interpreter takes milliseconds for each tile, so it gets few of them.
+@scissorhands.attention(
+    layout="paged",
+    arrays="torch",
+    device=DEVICE,
+    groups=range(1, 17),
+    max_batch=3 if DEVICE == "cpu" else None,
+    max_kv_heads=2 if DEVICE == "cpu" else None,
+    max_length=150 if DEVICE == "cpu" else None,
+)
 def decode(q: Tensor, k: Tensor, v: Tensor, table: Tensor, lengths: Tensor, scale: float) -> Tensor:
     (rows, heads, dim), (_, page_size, kv_heads, _) = q.shape, k.shape
     out = torch.empty_like(q, dtype=torch.float32)
