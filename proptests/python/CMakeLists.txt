@@ -1,5 +1,5 @@
 # Each file is a test. torch_test.py has nothing to run without PyTorch, and pytest then ends with 5.
-foreach(name attention cache manual reference torch worker)
+foreach(name attention cache features manual processes reference torch traces worker)
   if(SCISSORHANDS_PYTHON)
     add_test(NAME python.${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
       COMMAND ${SCISSORHANDS_PYTHON} -B -m pytest -q -rs proptests/python/${name}_test.py)

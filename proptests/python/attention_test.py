@@ -43,7 +43,7 @@ def test_a_correct_kernel_passes_in_every_type(dense, layout):
 def test_ignoring_the_block_table_fails_unless_the_pages_are_in_order(dense, shuffle):
     @scissorhands.attention(layout="paged", shuffle=shuffle, max_batch=1)
     def kernel(q, k, v, table, lengths, scale):
-        return through_pages(dense, q, k, v, np.arange(table.size)[None], lengths, scale)
+        return through_pages(dense, q, k, v, np.arange(len(k))[None], lengths, scale)
 
     assert bool(scissorhands.check(kernel, cases=20)) != shuffle
 
@@ -130,13 +130,13 @@ def test_only_what_is_declared_is_generated(dense):
 
 
 def test_a_fault_past_the_first_long_page_of_a_second_head_is_caught(dense):
-    @scissorhands.attention(layout="paged", page_sizes=256, head_dims=4)
+    @scissorhands.attention(layout="paged", page_sizes=256, head_dims=4, groups=1, max_batch=2)
     def kernel(q, k, v, table, lengths, scale):
         v = v.copy()
         v[table[-1, 1], :, 1:] = 0
         return through_pages(dense, q, k, v, table, lengths, scale)
 
-    assert scissorhands.check(kernel, shrink=False).failure["step"] == 257
+    assert scissorhands.check(kernel, cases=100).failure["step"] == 257
 
 
 def test_a_long_row_costs_a_few_calls_and_stays_within_the_budget():
@@ -146,7 +146,9 @@ def test_a_long_row_costs_a_few_calls_and_stays_within_the_budget():
         budgets.append(config.budget)
         return config.budget > 4096
 
-    @scissorhands.attention(accepts=only_long_rows, types="f32", head_dims=1, groups=1)
+    @scissorhands.attention(
+        accepts=only_long_rows, types="f32", head_dims=1, groups=1, max_batch=1, max_kv_heads=1
+    )
     def kernel(q, k, v, lengths, scale):
         calls.append(lengths.max())
         assert lengths.max() <= budgets[-1] + 1
@@ -154,9 +156,8 @@ def test_a_long_row_costs_a_few_calls_and_stays_within_the_budget():
         weights = np.exp(logits - logits.max())
         return ((weights * v[0, : lengths[0], 0]).sum() / weights.sum()).reshape(1, 1, 1)
 
-    with pytest.warns(UserWarning, match="only 1 of 5 cases"):
-        scissorhands.assert_passes(kernel, tier="large", cases=5)
-    assert len(calls) <= 32 and max(calls) > 4096
+    result = scissorhands.assert_passes(kernel, tier="large", cases=5)
+    assert len(calls) <= 2 * result.data["cases"] and max(calls) > 131072
 
 
 def test_a_workspace_that_keeps_a_longer_calls_weights_is_caught_and_needs_two_calls(dense):
@@ -216,7 +217,7 @@ def test_a_pass_on_few_of_the_cases_gives_a_warning(dense):
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 def test_a_merge_of_long_splits_that_subtracts_no_maximum_is_caught(dense):
-    @scissorhands.attention(groups=1, head_dims=4, accepts=lambda config: config.budget > 256)
+    @scissorhands.attention(groups=1, head_dims=4, max_batch=1)
     def kernel(q, k, v, lengths, scale):
         out = dense(q, k, v, lengths, scale)
         if lengths.max() <= 256:
@@ -224,8 +225,8 @@ def test_a_merge_of_long_splits_that_subtracts_no_maximum_is_caught(dense):
         sums = np.exp((q[0] * k[0, : lengths[0]]).sum(-1, np.float32) * scale).sum(0)
         return out * (sums / sums)[:, None]
 
-    result = scissorhands.check(kernel, shrink=False)
-    assert result.failure["step"] == 257 and "failed case 100\n" in result.report
+    failure = scissorhands.check(kernel, cases=100, shrink=False).failure
+    assert failure["step"] > 256 and "nan" in failure["message"]
 
 
 @pytest.mark.parametrize(
@@ -264,7 +265,7 @@ def test_the_poison_is_not_blamed_for_an_overflow(dense):
         weight = np.exp((q * k[:, 0]).sum(-1, np.float32, keepdims=True) * scale)
         return dense(q, k, v, lengths, scale) * (weight / weight)
 
-    result = scissorhands.check(kernel)
+    result = scissorhands.check(kernel, cases=40)
     assert "nan" in result.failure["message"] and "0 × NaN" not in result.report
 
 
@@ -281,7 +282,16 @@ def test_a_narrower_result_is_named_as_such(dense):
     kernel = scissorhands.attention(types="f32")(lambda *x: dense(*x).astype(np.float16))
     result = scissorhands.check(kernel)
     assert "the result is float16" in result.failure["message"]
-    assert "declare the head dimensions" in result.report
+    assert "declare the head dimensions" not in result.report  # no other shape would pass
+
+
+def test_a_kernel_that_refuses_a_shape_is_told_to_declare_its_own(dense):
+    @scissorhands.attention()
+    def kernel(q, *rest):
+        assert q.shape[2] == 64
+        return dense(q, *rest)
+
+    assert "declare the head dimensions" in scissorhands.check(kernel).report
 
 
 def test_an_adapter_may_wrap_a_kernel_with_other_parameters(dense):

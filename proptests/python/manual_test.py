@@ -4,6 +4,8 @@ import re
 import runpy
 from pathlib import Path
 
+import pytest
+
 import scissorhands
 
 ROOT = Path(__file__).parents[2]
@@ -58,8 +60,16 @@ def test_the_readmes_kernel_passes():
     scissorhands.assert_passes("kernel.py", cases=40)
 
 
-def test_the_example_of_the_reference_writes_a_trace_that_passes(capsys):
-    (code,) = (b for b in blocks(ROOT / "docs" / "python.md", "python") if "Reference" in b)
+def test_the_example_of_features_passes_and_exercises_them(example):
+    result = scissorhands.assert_passes(example("numpy_features.py"), cases=40)
+    missing = [text.partition(":")[0] for text in result.not_exercised]
+    assert missing == ["alibi", "empty_rows", "value_dims", "strided", "far_pages", "out"]
+
+
+@pytest.mark.parametrize("word", ["Reference", "lengths="])
+def test_each_example_of_a_trace_writes_one_that_passes(capsys, word):
+    examples = blocks(ROOT / "docs" / "python.md", "python")
+    (code,) = (code for code in examples if word in code and "write_trace" in code)
     Path("example.py").write_text(code)
     runpy.run_path("example.py")
     assert capsys.readouterr().out.startswith("pass")

@@ -73,7 +73,9 @@ def test_a_python_subject_is_judged_on_a_model(example, command):
 
 
 def test_a_run_that_was_killed_leaves_nothing_to_resume(example, command):
-    kill = "__import__('os').kill(__import__('os').getppid(), 9)"
+    # The command is the parent of the worker's parent, which is the keeper.
+    grandparent = "int(open(f'/proc/{os.getppid()}/stat').read().split()[3])"
+    kill = f"import os; os.kill({grandparent}, 9)"
     assert command("check", "--subject", at_three_tokens(example, kill)).returncode == -9
     assert not list(Path().rglob("*.jsonl"))
 
