@@ -57,15 +57,17 @@ endif()
 
 scissorhands_tests(oracle
   SOURCES oracle/admissibility_test.cpp oracle/attention_calls_test.cpp
-          oracle/bound_experiments_test.cpp oracle/check_test.cpp oracle/fields_test.cpp
-          oracle/files_test.cpp oracle/judge_test.cpp oracle/model_test.cpp oracle/quality_test.cpp
+          oracle/attention_faults_test.cpp oracle/bound_experiments_test.cpp oracle/check_test.cpp
+          oracle/coverage_test.cpp oracle/feature_bound_test.cpp oracle/fields_test.cpp
+          oracle/files_test.cpp oracle/judge_test.cpp oracle/model_shape_test.cpp
+          oracle/model_test.cpp oracle/pages_test.cpp oracle/quality_test.cpp
           oracle/studies_test.cpp
-  LIBRARIES sh::toy)
+  LIBRARIES sh::toy sh::toy_attend)
 add_dependencies(oracle_tests example_plugin)
 
 scissorhands_tests(cli
   SOURCES cli/cli_test.cpp cli/install_test.cpp cli/kit_test.cpp cli/layers_test.cpp
-          cli/long_run_test.cpp cli/run_script_test.cpp)
+          cli/long_run_test.cpp cli/reach_test.cpp cli/run_script_test.cpp)
 add_dependencies(cli_tests sh_each_command_alone product sh_kit_command)
 
 add_subdirectory(files)

@@ -100,6 +100,8 @@ std::optional<std::string> looser_profile(Subject& subject, const Counterexample
                                           const std::optional<CheckRequest>& request,
                                           const Progress& progress) {
   constexpr Index kMostChecks = 6;
+  // A kernel whose products overflow 16 bits also rounds them, and that shows at once.
+  constexpr Index kCasesToFindARounding = 100;
   const std::string declared = subject.info().profile;
   const Deadline deadline(request ? request->time_limit : std::nullopt);
   Trial trial(subject);
@@ -107,7 +109,10 @@ std::optional<std::string> looser_profile(Subject& subject, const Counterexample
     CheckRequest again{request->cases, request->seed, request->tier, false};
     again.like = request->like;
     again.time_limit = deadline.time_left();
-    if (overlooks_overflow) again.overlook = may_be_overflow;
+    if (overlooks_overflow) {
+      again.overlook = may_be_overflow;
+      again.cases = std::min(again.cases, kCasesToFindARounding);
+    }
     return check(trial.under(profile), again, [&](std::string_view, Index done, Index all) {
       progress("trying " + profile, done, all);
     });

@@ -40,13 +40,9 @@ Counts read_counts(const TensorFile& file, std::string_view name, Index total, C
 /// Hands out the numbers of a tensor in order.
 class NumberReader {
  public:
-  NumberReader(const TensorFile& file, std::string_view name, bool is_needed = true)
-      : file_(file), name_(name) {
-    if (!is_needed) return;
-    const auto found = file.tensors.find(name);
-    if (found == file.tensors.end())
-      refuse(file, fmt::format("an 8-bit cache needs the tensor '{}'", name));
-    values_ = found->second.values();
+  NumberReader(const TensorFile& file, std::string_view name) : file_(file), name_(name) {
+    if (const auto found = file.tensors.find(name); found != file.tensors.end())
+      values_ = found->second.values();
   }
 
   std::vector<double> take(Index count) {
@@ -66,6 +62,19 @@ class NumberReader {
   std::vector<double> values_;
   Index next_ = 0;
 };
+
+void check_scales(const TensorFile& file, const Features& features) {
+  for (const std::string_view name : {"k_scale", "v_scale"}) {
+    const auto found = file.tensors.find(name);
+    if (found == file.tensors.end()) {
+      if (features.codes) refuse(file, fmt::format("an 8-bit cache needs the tensor '{}'", name));
+    } else if (!features.codes) {
+      refuse(file, fmt::format("it has '{}', but 'k' does not have an 8-bit type", name));
+    } else if (found->second.dtype != "F32") {
+      refuse(file, fmt::format("'{}' must be F32", name));
+    }
+  }
+}
 
 void check_rows(const TensorFile& file, const CacheSetup& setup, const AttentionCall& call) {
   constexpr Index kMostHeads = 65536;
@@ -108,11 +117,12 @@ StoredCalls read_attention_calls(const TensorFile& file) {
     refuse(file, "'lengths' and 'query_lengths' must both have a number for each row");
   const Counts rows = read_counts(file, "rows", std::ssize(lengths), {std::ssize(lengths)});
 
+  check_scales(file, setup.features);
   NumberReader q(file, "q");
   NumberReader k(file, "k");
   NumberReader v(file, "v");
-  NumberReader k_scale(file, "k_scale", setup.features.codes.has_value());
-  NumberReader v_scale(file, "v_scale", setup.features.codes.has_value());
+  NumberReader k_scale(file, "k_scale");
+  NumberReader v_scale(file, "v_scale");
   Index first = 0;
   for (const Index count : rows) {
     AttentionCall& call = stored.calls.emplace_back();

@@ -38,7 +38,7 @@ std::span<const Allowance> allowances() {
       {"p16", "it rounds the weights to 16 bits", &Profile::p16},
       {"parts16", "it keeps partial outputs in 16 bits", &Profile::parts16},
       {"q16", "it rounds q·scale to 16 bits", &Profile::q16},
-      {"exp=1e-4", "its exponential is coarse"},
+      {"exp=1e-4", "its exponential is coarse", nullptr, true},
       {"tanh=5e-4", "its tanh is a coarse approximation"},
       {"products16", "it has 16-bit logits or weighted values: each product is rounded to 16 bits",
        &Profile::products16},

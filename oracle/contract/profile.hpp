@@ -23,14 +23,15 @@ struct Profile {
   bool q8 = false;
   bool sums14 = false;
   bool truncates = false;
-  double exp_error = 0;           ///< the relative error of exp beyond 2 ulp
-  double tanh_error = 0;          ///< the absolute error of tanh beyond 2 ulp
-  Index lag = 0;                  ///< weights reach 2 to this power
-  std::optional<Index> depth;     ///< the most additions that a term of a sum over tokens meets
-  std::optional<Index> rescales;  ///< R
+  double exp_error = 0;               ///< the relative error of exp beyond 2 ulp
+  double tanh_error = 0;              ///< the absolute error of tanh beyond 2 ulp
+  Index lag = 0;                      ///< weights reach 2 to this power
+  std::optional<Index> depth;         ///< the most additions that a term of a sum over tokens meets
+  std::optional<Index> rescales;      ///< R
+  double nearest_roundoff = 0x1p-24;  ///< of float32; with zero, the judge takes sums to be exact
 
   /// u, which is twice as large for additions that truncate.
-  double unit_roundoff() const { return truncates ? 0x1p-23 : 0x1p-24; }
+  double unit_roundoff() const { return (truncates ? 2 : 1) * nearest_roundoff; }
 
   /// From a comma-separated list of items. `what` names its source in errors.
   static Profile parse(std::string_view text, std::string_view what);

@@ -39,7 +39,24 @@ void require_inside(const TensorFile& file) {
   }
 }
 
+void check_call(const AttentionCall& call, const CacheSetup& setup) {
+  require(call.rows() <= setup.batch && std::ssize(call.query_lengths) == call.rows() &&
+              std::ranges::min(call.lengths) >= 0 &&
+              std::ranges::max(call.lengths) <= setup.options.budget + 1,
+          "a call's rows are within its setup");
+  require(std::ssize(call.q) == call.queries() * setup.heads.query_width() &&
+              std::ssize(call.k) == call.tokens() * setup.heads.kv_width() &&
+              std::ssize(call.v) == call.tokens() * setup.value_width(),
+          "a call has its queries, and a key and a value for each token");
+  require(std::ssize(call.k_scale) == scale_count(setup, call.tokens()) &&
+              call.v_scale.size() == call.k_scale.size(),
+          "a call has a scale for all its codes");
+}
+
 void check_trace(const Trace& trace) {
+  for (const AttentionCall& call : trace.calls) check_call(call, trace.setup);
+  require(trace.answers.size() == trace.calls.size(), "a trace has an answer for each call");
+  if (!trace.calls.empty()) return;
   const HeadShape& heads = trace.setup.heads;
   require(std::ssize(trace.q) == trace.steps * heads.query_width() &&
               std::ssize(trace.k) == trace.steps * heads.kv_width() &&
@@ -49,17 +66,7 @@ void check_trace(const Trace& trace) {
 }
 
 void check_case(const Case& test) {
-  for (const AttentionCall& call : test.attention_calls) {
-    Index tokens = 0;
-    for (const Index length : call.lengths) tokens += length;
-    require(std::ssize(call.lengths) <= test.setup.batch && std::ranges::min(call.lengths) > 0 &&
-                std::ranges::max(call.lengths) <= test.setup.options.budget + 1,
-            "a call's rows are within its setup");
-    require(std::ssize(call.q) == std::ssize(call.lengths) * test.setup.heads.query_width() &&
-                std::ssize(call.k) == tokens * test.setup.heads.kv_width() &&
-                call.v.size() == call.k.size(),
-            "a call has a query for each row and a key for each token");
-  }
+  for (const AttentionCall& call : test.attention_calls) check_call(call, test.setup);
   for (const Call& call : test.calls) {
     Index rows = 0;
     for (const Index tokens : call.feed.tokens) rows += tokens;

@@ -2,11 +2,17 @@ scissorhands_library(toy APART
   SOURCES arithmetic.cpp correct_variants.cpp faults.cpp toy_cache.cpp toy_model.cpp
   PUBLIC sh::base
   PRIVATE sh::transformer)
+scissorhands_library(toy_attend SOURCES attend/*.cpp PUBLIC sh::base)
 
 add_library(mutants MODULE plugin.cpp)
-target_link_libraries(mutants PRIVATE sh::toy)
+target_link_libraries(mutants PRIVATE sh::toy sh::toy_attend)
 set_target_properties(mutants PROPERTIES PREFIX "")
 
-add_executable(fault_study study.cpp)
-target_link_libraries(fault_study PRIVATE sh::cases sh::toy)
+# Without these, g++ does not vectorise the toy kernel's loops. Neither changes a result.
+foreach(target mutants sh_toy_attend)
+  target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O3> -fno-trapping-math)
+endforeach()
+
+add_executable(fault_study allclose.cpp study.cpp)
+target_link_libraries(fault_study PRIVATE sh::cases sh::toy sh::toy_attend)
 add_dependencies(fault_study mutants sh_worker)

@@ -18,7 +18,7 @@ struct Partial {
   void add(const Problem& problem, Index token, float p) {
     const Parts& parts = problem.parts;
     const float weight = parts.weight(p, problem.narrow);
-    sum = parts.add(sum, p);
+    sum = parts.add(sum, parts.sums_rounded_weights ? weight : p);
     for (Index i = 0; i < problem.dim; ++i) {
       output[i] = parts.accumulator(parts.add(output[i], weight * problem.values[token][i]));
     }

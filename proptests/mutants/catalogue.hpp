@@ -1,7 +1,8 @@
-// Every faulty and every correct variant. Each is the subject mutants.so#NAME.
+// Every faulty and every correct variant of the toy cache. Each is the subject mutants.so#NAME.
 #pragma once
 
 #include "oracle/cases/tier.hpp"
+#include "proptests/mutants/entries.hpp"
 #include "proptests/mutants/parts.hpp"
 
 namespace scissorhands::toy {

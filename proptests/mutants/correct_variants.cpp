@@ -21,6 +21,14 @@ void use_exp2_with_flush(Parts& p) {
   p.add = [](float a, float b) { return flushed(flushed(a) + flushed(b)); };
 }
 
+void flush_scaled_query(Parts& p) {
+  p.logit = [](std::span<const float> q, const float* key, float scale, const Problem& problem) {
+    Floats scaled;
+    for (const float x : q) scaled.push_back(flushed(x * scale));
+    return dot_product(scaled, key, 1, problem);
+  };
+}
+
 void use_p16(Parts& p) {
   p.weight = narrowed;
   p.softmax = [](const Problem& problem) { return online(problem, 16); };
@@ -65,11 +73,17 @@ const std::vector<CorrectVariant>& correct_variants() {
        [](Parts& p) { p.softmax = [](const Problem& problem) { return online(problem, 128); }; }},
       {"split", "strict,rescales=1", [](Parts& p) { p.softmax = SplitSoftmax{}; }},
       {"exp2-flush", "strict", use_exp2_with_flush},
+      {"flushed-query", "strict", flush_scaled_query},
       {"p16", "p16", use_p16},
       {"p16-normalised", "p16",
        [](Parts& p) {
          p.weight = narrowed;
          p.softmax = normalise_first;
+       }},
+      {"p16-rounded-sum", "p16",
+       [](Parts& p) {
+         p.weight = narrowed;
+         p.sums_rounded_weights = true;
        }},
       {"p16-q16", "p16,q16", use_p16_and_q16},
       {"reciprocal-codes", "strict", use_reciprocals},

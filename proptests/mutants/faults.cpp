@@ -83,23 +83,26 @@ Faults policy_faults() {
   };
 }
 
+/// After this many evictions, V stays behind.
+template <Index last>
+void move_values_until(const Place& from, const Place& to, Index evictions) {
+  if (evictions <= last) std::ranges::copy(from.value, to.value.begin());
+  std::ranges::copy(from.key, to.key.begin());
+  to.slot = from.slot;
+}
+
 Faults bookkeeping_faults() {
   const char* kind = "Policy";
   return {
       {"counters-unmoved", kind, "counters not moved with their token",
        [](Parts& p) {
-         p.move = [](const Place& from, const Place& to) {
+         p.move = [](const Place& from, const Place& to, Index) {
            from.slot.marked_at = to.slot.marked_at;
            move_slot(from, to);
          };
        }},
       {"values-unmoved", kind, "V not moved with K",
-       [](Parts& p) {
-         p.move = [](const Place& from, const Place& to) {
-           std::ranges::copy(from.key, to.key.begin());
-           to.slot = from.slot;
-         };
-       }},
+       [](Parts& p) { p.move = move_values_until<0>; }},
       {"stale-slot", kind, "history left in a reused slot",
        [](Parts& p) { p.vacate = [](Slot&) {}; }},
       {"stale-sequence", kind, "history left from the previous sequence",
@@ -107,14 +110,42 @@ Faults bookkeeping_faults() {
   };
 }
 
+Faults size_faults() {
+  const char* kind = "Sizes";
+  return {
+      {"evictions-past-64", kind, "from the 65th eviction on, V is not moved with K",
+       [](Parts& p) { p.move = move_values_until<64>; }},
+      {"sink-2-bits", kind, "the sink wraps at 4",
+       [](Parts& p) { p.read_options = [](Config& c) { c.sink %= 4; }; }},
+      {"batch-past-8", kind, "the ninth sequence shares the first one's K and V",
+       [](Parts& p) { p.storage_of = [](Index sequence) { return sequence % 8; }; }},
+      {"long-chunk-mask", kind, "a chunk of over 64 tokens is masked by slots, not positions",
+       [](Parts& p) {
+         p.sees = [](const Sight& s) { return (s.chunk > 64 ? s.slot : s.position) <= s.query; };
+       }},
+      {"position-signed", kind, "a signed 16-bit position wraps",
+       [](Parts& p) {
+         p.stored_position = [](Index position) -> Index {
+           return static_cast<std::int16_t>(position);
+         };
+       },
+       Tier::kLarge},
+      {"position-unsigned", kind, "an unsigned 16-bit position wraps",
+       [](Parts& p) {
+         p.stored_position = [](Index position) -> Index {
+           return static_cast<std::uint16_t>(position);
+         };
+       },
+       Tier::kLarge},
+  };
+}
+
 Faults chunk_and_head_faults() {
   return {
       {"marks-unmasked", "Chunks", "marks taken without the causal mask",
-       [](Parts& p) { p.sees_for_marks = [](Index, Index, Index, Index) { return true; }; }},
+       [](Parts& p) { p.sees_for_marks = [](const Sight&) { return true; }; }},
       {"mask-from-slots", "Chunks", "mask built from slots, not positions",
-       [](Parts& p) {
-         p.sees = [](Index slot, Index, Index query, Index) { return slot <= query; };
-       }},
+       [](Parts& p) { p.sees = [](const Sight& s) { return s.slot <= s.query; }; }},
       {"kv-head-modulo", "Heads", "KV head h mod Hkv",
        [](Parts& p) { p.kv_head = [](Index head, const Config& c) { return head % c.kv_heads; }; }},
       {"marks-one-head", "Heads", "marks from one head of the group",
@@ -134,8 +165,8 @@ Faults memory_faults() {
   return {
       {"tail-skipped", kind, "last token skipped when n mod 32 = 1",
        [](Parts& p) {
-         p.sees = [](Index, Index position, Index query, Index held) {
-           return position < query + (held > 32 && held % 32 == 1 ? 0 : 1);
+         p.sees = [](const Sight& s) {
+           return s.position < s.query + (s.held > 32 && s.held % 32 == 1 ? 0 : 1);
          };
        }},
       {"unused-slot-leaks", kind, "NaN in an unused slot leaks through a zero weight",
@@ -286,15 +317,9 @@ Faults process_faults() {
 }  // namespace
 
 const std::vector<Fault>& faults() {
-  static const Faults all = [] {
-    Faults joined;
-    for (const Faults& part :
-         {policy_faults(), bookkeeping_faults(), chunk_and_head_faults(), memory_faults(),
-          softmax_faults(), precision_faults(), int4_faults(), process_faults()}) {
-      joined.insert(joined.end(), part.begin(), part.end());
-    }
-    return joined;
-  }();
+  static const Faults all = joined({policy_faults(), bookkeeping_faults(), size_faults(),
+                                    chunk_and_head_faults(), memory_faults(), softmax_faults(),
+                                    precision_faults(), int4_faults(), process_faults()});
   return all;
 }
 

@@ -51,6 +51,15 @@ struct Place {
   Slot& slot;
 };
 
+/// A query, and a slot that it may or may not see.
+struct Sight {
+  Index slot;
+  Index position;  ///< of the token in the slot
+  Index query;     ///< the query's position
+  Index held;      ///< the tokens up to the query's own
+  Index chunk;     ///< the tokens that came with the query in one call
+};
+
 struct StepInfo {
   Index step;
   Index held;
@@ -70,6 +79,7 @@ struct Parts {
   float (*exp)(float) = [](float x) { return std::exp(x); };
   float (*logit)(std::span<const float>, const float*, float, const Problem&) = dot_product;
   float (*weight)(float, FloatType) = [](float p, FloatType) { return p; };
+  bool sums_rounded_weights = false;  ///< in the normaliser
   float (*accumulator)(float) = [](float sum) { return sum; };
   std::function<Attended(const Problem&)> softmax = two_pass;
   double (*output)(float, FloatType) = [](float y, FloatType) -> double { return y; };
@@ -89,9 +99,11 @@ struct Parts {
   Index (*kv_head)(Index, const Config&) = [](Index head, const Config& c) {
     return head / (c.query_heads / c.kv_heads);
   };
-  bool (*sees)(Index slot, Index position, Index query, Index held) =
-      [](Index, Index position, Index query, Index) { return position <= query; };
+  bool (*sees)(const Sight&) = [](const Sight& s) { return s.position <= s.query; };
   decltype(sees) sees_for_marks = nullptr;  ///< if it differs
+  /// Whose part of K and V a sequence uses.
+  Index (*storage_of)(Index) = [](Index sequence) { return sequence; };
+  Index (*stored_position)(Index) = [](Index position) { return position; };
   Index (*offset)(Index) = [](Index elements) { return elements; };
   /// Unused slots are added with a weight of zero, up to a multiple of this.
   Index padding = 1;
@@ -120,7 +132,9 @@ struct Parts {
                   const Config&) = [](std::vector<Contender>&, const Contender&, const Config&) {};
   void (*shortlist)(std::vector<Contender>&) = [](std::vector<Contender>&) {};
   bool (*tie_order)(Index, Index) = [](Index position, Index other) { return position < other; };
-  void (*move)(const Place&, const Place&) = move_slot;
+  /// `evictions` counts those of the head's sequence, this one included.
+  void (*move)(const Place& from, const Place& to, Index evictions) =
+      [](const Place& from, const Place& to, Index) { move_slot(from, to); };
   void (*vacate)(Slot&) = [](Slot& slot) { slot.marked_at.clear(); };
   void (*end_sequence)(std::vector<Slot>&) = [](std::vector<Slot>& slots) { slots.clear(); };
 

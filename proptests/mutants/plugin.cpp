@@ -1,8 +1,9 @@
 // The variants behind the C interface. NAME@PROFILE declares another profile than NAME's own.
-#include <algorithm>
 #include <cstdio>
 #include <stdexcept>
 
+#include "proptests/mutants/attend/catalogue.hpp"
+#include "proptests/mutants/attend/kernel.hpp"
 #include "proptests/mutants/catalogue.hpp"
 #include "proptests/mutants/toy_cache.hpp"
 #include "proptests/mutants/toy_model.hpp"
@@ -20,6 +21,7 @@ struct Chosen {
   std::string profile = "strict";
   Parts parts;
   ModelFlaws flaws;
+  attend::Parts kernel;
 };
 
 Chosen& chosen() {
@@ -27,23 +29,28 @@ Chosen& chosen() {
   return the_one;
 }
 
-bool choose(std::string_view variant) {
-  Chosen& choice = chosen();
-  choice.name = variant.substr(0, variant.find('@'));
-  const auto fault = std::ranges::find(faults(), choice.name, &Fault::name);
-  const auto correct = std::ranges::find(correct_variants(), choice.name, &CorrectVariant::name);
-  const auto of_model = std::ranges::find(model_faults(), choice.name, &ModelFault::name);
-  if (fault != faults().end()) {
+bool choose_cache(Chosen& choice) {
+  if (const Fault* fault = find_named(faults(), choice.name)) {
     fault->swap(choice.parts);
-  } else if (correct != correct_variants().end()) {
+  } else if (const CorrectVariant* correct = find_named(correct_variants(), choice.name)) {
     correct->swap(choice.parts);
     choice.profile = correct->profile;
-  } else if (of_model != model_faults().end()) {
+  } else if (const ModelFault* of_model = find_named(model_faults(), choice.name)) {
     choice.flaws.*of_model->flaw = true;
   } else {
     return false;
   }
-  if (choice.name != variant) choice.profile = variant.substr(choice.name.size() + 1);
+  return true;
+}
+
+bool choose_kernel(Chosen& choice) {
+  const attend::Fault* fault = find_named(attend::faults(), choice.name);
+  const attend::CorrectVariant* correct =
+      fault != nullptr ? &base_of(*fault) : find_named(attend::correct_variants(), choice.name);
+  if (correct == nullptr) return false;
+  correct->swap(choice.kernel);
+  if (fault != nullptr) fault->swap(choice.kernel);
+  choice.profile = correct->profile;
   return true;
 }
 
@@ -61,35 +68,57 @@ sh_status create(const sh_cache_config* config, sh_cache** cache, sh_error* erro
   }
 }
 
+void describe_cache(sh_subject& subject) {
+  subject.create = create;
+  subject.destroy = [](sh_cache* cache) { delete cache; };
+  subject.feed = [](sh_cache* cache, const sh_feed* feed, sh_error*) -> sh_status {
+    cache->feed(*feed);
+    return SH_OK;
+  };
+  subject.reset = [](sh_cache* cache, std::int64_t sequence, sh_error*) -> sh_status {
+    cache->reset(sequence);
+    return SH_OK;
+  };
+  subject.check_guards = [](sh_cache* cache, sh_error* error) -> sh_status {
+    return cache->guards_intact() ? SH_OK : refuse(error, SH_FAILED, "a write outside K or V");
+  };
+  subject.find_table = [](const char* name, std::uint32_t version) -> const void* {
+    if (std::string_view(name) != "model" || version != 1) return nullptr;
+    return model_table(chosen().parts, chosen().flaws);
+  };
+}
+
+void describe_kernel(sh_subject& subject) {
+  attend::Declaration& declared = chosen().kernel.declared;
+  declared.table.attend = [](const sh_attend* step, sh_error*) -> sh_status {
+    attend::run_kernel(*step, chosen().kernel);
+    return SH_OK;
+  };
+  subject.support = &declared.support;
+  subject.find_table = [](const char* name, std::uint32_t version) -> const void* {
+    if (std::string_view(name) != "attend" || version != 2) return nullptr;
+    return &chosen().kernel.declared.table;
+  };
+}
+
 }  // namespace
 
 sh_status scissorhands_subject(const char* variant, const sh_subject** subject, sh_error* error) {
-  if (!choose(variant))
+  static sh_subject described{
+      .size = sizeof(sh_subject), .abi_version = SH_ABI_VERSION, .device = "CPU"};
+  Chosen& choice = chosen();
+  const std::string_view asked = variant;
+  choice.name = asked.substr(0, asked.find('@'));
+  if (choose_cache(choice)) {
+    describe_cache(described);
+  } else if (choose_kernel(choice)) {
+    describe_kernel(described);
+  } else {
     return refuse(error, SH_FAILED, "name a variant after '#'; docs/faults.md lists them");
-  static const sh_subject described{
-      .size = sizeof(sh_subject),
-      .abi_version = SH_ABI_VERSION,
-      .name = chosen().name.c_str(),
-      .device = "CPU",
-      .profile = chosen().profile.c_str(),
-      .create = create,
-      .destroy = [](sh_cache* cache) { delete cache; },
-      .feed = [](sh_cache* cache, const sh_feed* feed, sh_error*) -> sh_status {
-        cache->feed(*feed);
-        return SH_OK;
-      },
-      .reset = [](sh_cache* cache, std::int64_t sequence, sh_error*) -> sh_status {
-        cache->reset(sequence);
-        return SH_OK;
-      },
-      .check_guards = [](sh_cache* cache, sh_error* problem) -> sh_status {
-        return cache->guards_intact() ? SH_OK
-                                      : refuse(problem, SH_FAILED, "a write outside K or V");
-      },
-      .find_table = [](const char* name, std::uint32_t version) -> const void* {
-        if (std::string_view(name) != "model" || version != 1) return nullptr;
-        return model_table(chosen().parts, chosen().flaws);
-      }};
+  }
+  if (choice.name != asked) choice.profile = asked.substr(choice.name.size() + 1);
+  described.name = choice.name.c_str();
+  described.profile = choice.profile.c_str();
   *subject = &described;
   return SH_OK;
 }

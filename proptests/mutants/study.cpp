@@ -7,12 +7,12 @@
 #include <algorithm>
 
 #include "oracle/cases/check.hpp"
-#include "oracle/cases/plan.hpp"
 #include "oracle/host/installation.hpp"
 #include "oracle/report/table.hpp"
+#include "proptests/mutants/allclose.hpp"
+#include "proptests/mutants/attend/catalogue.hpp"
 #include "proptests/mutants/catalogue.hpp"
 #include "reference/base/parse.hpp"
-#include "reference/cache/head_cache.hpp"
 
 namespace scissorhands {
 namespace {
@@ -29,142 +29,127 @@ Index median(std::vector<Index> values) {
   return values.empty() ? 0 : values[values.size() / 2];
 }
 
-/// The usual kernel test: one realistic shape in fp16, a prompt and then single steps.
-Case customary_case(KvFormat kv, std::uint64_t seed) {
-  Plan plan{.setup = {.batch = 2,
-                      .heads = {8, 2, 64},
-                      .attention = {0.125},
-                      .options = {.budget = 64, .drop = 32, .kv = kv},
-                      .fill = 0},
-            .seeds = {2 * seed, 2 * seed + 1},
-            .script = {{.tokens = {64, 64}}}};
-  plan.script.insert(plan.script.end(), 96, {.tokens = {1, 1}});
-  return build_case(plan);
-}
+/// How `check` has fared over the mutants so far.
+struct Catches {
+  Index runs = 0;
+  std::vector<Index> shrunk_tokens;  ///< of each run that caught its mutant
 
-bool is_close(const CacheSetup& setup, std::vector<HeadCache>& caches, const Feed& feed,
-              const Response& response) {
-  constexpr double kTolerance = 1e-3;
-  const HeadShape& heads = setup.heads;
-  const Index rows = feed.tokens[0];
-  const Index width = heads.group() * heads.head_dim;
-  for (Index i = 0; i < std::ssize(caches); ++i) {
-    const auto part = [&](const std::vector<double>& tensor, Index columns) -> Matrix {
-      return Matrix::Map(tensor.data(), setup.batch * rows, heads.kv_heads * columns)
-          .block(i / heads.kv_heads * rows, i % heads.kv_heads * columns, rows, columns);
-    };
-    Matrix expected(rows, width);
-    caches[i].feed(part(feed.q, width), part(feed.k, heads.head_dim), part(feed.v, heads.head_dim),
-                   expected);
-    if (!((part(response.out, width) - expected).array().abs() <=
-          kTolerance * (1 + expected.array().abs()))
-             .all())
-      return false;
-  }
-  return true;
-}
-
-/// Against a reference that runs freely beside the subject. allclose has no guards, so a write
-/// that hits one ends the test as a pass.
-bool allclose_passes(Subject& subject, const Case& test) {
-  const CacheSetup& setup = test.setup;
-  std::vector<HeadCache> caches;
-  caches.reserve(setup.batch * setup.heads.kv_heads);
-  for (Index i = 0; i < setup.batch * setup.heads.kv_heads; ++i)
-    caches.emplace_back(setup.options, setup.heads.head_dim, setup.attention);
-  bool passes = true;
-  try {
-    subject.create(setup);
-    passes = std::ranges::all_of(test.calls, [&](const Call& call) {
-      return is_close(setup, caches, call.feed, subject.feed(call.feed));
-    });
-  } catch (const SubjectFault& fault) {
-    passes = fault.kind == SubjectFault::Kind::kStrayWrite;
-  }
-  subject.discard_worker();
-  return passes;
-}
-
-Index allclose_failures(Subject& subject, KvFormat kv, Index seeds) {
-  Index failures = 0;
-  for (Index seed = 0; seed < seeds; ++seed)
-    failures += allclose_passes(subject, customary_case(kv, seed)) ? 0 : 1;
-  return failures;
-}
-
-bool study_faults(Index seeds) {
-  std::vector<Index> all_tokens;
-  std::vector<Index> all_sequences;
-  Index by_allclose = 0;
-  fmt::print(
-      "| Kind | Mutant | Fault | Caught | Cases, median | Cases, most | Shrunk tokens, median | "
-      "`allclose` catches |\n"
-      "|---|---|---|--:|--:|--:|--:|--:|\n");
-  for (const toy::Fault& fault : toy::faults()) {
-    Subject subject = open_variant(fault.name);
+  /// Checks one mutant on each seed, and gives the cells that both tables have.
+  template <class Fault>
+  std::string add(Subject& subject, const Fault& fault, Index seeds) {
     std::vector<Index> cases;
     std::vector<Index> tokens;
     for (std::uint64_t seed = 0; std::cmp_less(seed, seeds); ++seed) {
-      const CheckResult result = check(subject, {default_cases(fault.tier), seed, fault.tier});
+      const CheckResult result =
+          check(subject, {.cases = default_cases(fault.tier), .seed = seed, .tier = fault.tier});
       if (!result.counterexample) continue;
-      cases.push_back(result.cases);
+      cases.push_back(result.failed_case + 1);
       tokens.push_back(result.counterexample->test.tokens());
-      all_sequences.push_back(result.counterexample->test.setup.batch);
     }
-    all_tokens.insert(all_tokens.end(), tokens.begin(), tokens.end());
+    runs += seeds;
+    shrunk_tokens.insert(shrunk_tokens.end(), tokens.begin(), tokens.end());
+    return fmt::format("| {} | `{}` | {}{} | {} | {} / {} | {} |", fault.kind, fault.name,
+                       fault.description, fault.tier == Tier::kLarge ? " (large tier)" : "",
+                       cases.size(), median(cases), cases.empty() ? 0 : std::ranges::max(cases),
+                       with_commas(median(tokens)));
+  }
+};
+
+void print_line(const std::string& line) {
+  fmt::print("{}\n", line);
+  std::fflush(stdout);
+}
+
+bool study_faults(Index seeds) {
+  constexpr std::string_view kColumns =
+      "| Kind | Mutant | Fault | Caught | Cases, median / most | Shrunk tokens |";
+  constexpr std::string_view kRule = "|---|---|---|--:|--:|--:|";
+  Catches catches;
+  fmt::print("### Kernels that only attend\n\n{} Base |\n{}---|\n", kColumns, kRule);
+  for (const toy::attend::Fault& fault : toy::attend::faults()) {
+    Subject subject = open_variant(fault.name);
+    print_line(fmt::format("{} `{}` |", catches.add(subject, fault, seeds), fault.base));
+  }
+
+  Index by_allclose = 0;
+  fmt::print("\n### Whole caches\n\n{} `allclose` catches |\n{}--:|\n", kColumns, kRule);
+  for (const toy::Fault& fault : toy::faults()) {
+    Subject subject = open_variant(fault.name);
+    const std::string cells = catches.add(subject, fault, seeds);
     const Index caught = allclose_failures(
         subject, std::string_view(fault.kind) == "4-bit" ? KvFormat::kInt4 : KvFormat::kF16, seeds);
     by_allclose += caught == seeds ? 1 : 0;
-    fmt::print("| {} | `{}` | {}{} | {} | {} | {} | {} | {} |\n", fault.kind, fault.name,
-               fault.description, fault.tier == Tier::kLarge ? " (large tier)" : "", cases.size(),
-               median(cases), cases.empty() ? 0 : std::ranges::max(cases), median(tokens), caught);
-    std::fflush(stdout);
+    print_line(fmt::format("{} {} |", cells, caught));
   }
-  const Index runs = seeds * std::ssize(toy::faults());
+
+  const Index caught = std::ssize(catches.shrunk_tokens);
   fmt::print(
-      "\n`check` caught {} of {} runs: {} faults on {} seeds each. The median shrunk case has {} "
-      "and {}. "
-      "`allclose` caught {} of the faults on every seed.\n",
-      with_commas(std::ssize(all_tokens)), with_commas(runs), toy::faults().size(), seeds,
-      counted(median(all_tokens), "token"), counted(median(all_sequences), "sequence"),
-      by_allclose);
-  return std::ssize(all_tokens) == runs;
+      "\n`check` caught {} of {} runs: {} faults on {} each. The median shrunk case has {}. "
+      "`allclose` caught {} of the {} faults of whole caches on every seed.\n",
+      with_commas(caught), with_commas(catches.runs), catches.runs / seeds, counted(seeds, "seed"),
+      counted(median(catches.shrunk_tokens), "token"), by_allclose, toy::faults().size());
+  return caught == catches.runs;
 }
+
+/// How the correct variants have fared so far.
+struct Alarms {
+  Index cases_each = 0;
+  std::uint64_t seed = 0;
+  Index judged = 0;
+  Index unjudged = 0;
+  Index alarms = 0;
+  Tally last;  ///< of the variant that was added last
+
+  /// Checks one variant in both tiers, and gives the cells that both tables have.
+  std::string add(Subject& subject) {
+    const auto run = [&](Tier tier, Index cases) {
+      const CheckResult result = check(subject, {.cases = cases, .seed = seed, .tier = tier});
+      judged += result.cases;
+      unjudged += result.unsupported;
+      if (result.counterexample) {
+        ++alarms;
+        fmt::print(stderr, "{}, seed {}: {}\n", subject.info().name, seed,
+                   result.counterexample->failure.message);
+      }
+      return result;
+    };
+    const CheckResult small = run(Tier::kSmall, cases_each);
+    const CheckResult large = run(Tier::kLarge, default_cases(Tier::kLarge));
+    ++seed;
+    last = small.tally;
+    last += large.tally;
+    return fmt::format(
+        "| `{}` | `{}` | {} + {} | {} | {} | {:.2f} |", subject.info().name, subject.info().profile,
+        with_commas(small.cases), large.cases, with_commas(small.unsupported + large.unsupported),
+        name(large.counterexample ? large.verdict : small.verdict), last.allowance_used);
+  }
+};
 
 bool study_correct(Index total) {
   constexpr Index kAllcloseSeeds = 20;
-  const Index each = ceil_div(total, std::ssize(toy::correct_variants()));
-  Index judged = 0;
-  Index alarms = 0;
-  std::uint64_t seed = 0;
+  constexpr std::string_view kColumns =
+      "| Variant | Profile | Judged, small + large | Not judged | Verdict | Allowance used |";
+  constexpr std::string_view kRule = "|---|---|--:|--:|---|--:|";
+  Alarms all{.cases_each = ceil_div(total, std::ssize(toy::attend::correct_variants()) +
+                                               std::ssize(toy::correct_variants()))};
+  fmt::print("### Kernels that only attend\n\n{}\n{}\n", kColumns, kRule);
+  for (const toy::attend::CorrectVariant& variant : toy::attend::correct_variants()) {
+    Subject subject = open_variant(variant.name);
+    print_line(all.add(subject));
+  }
+
   fmt::print(
-      "| Variant | Profile | Cases | Verdict | Allowance used | Evictions undetermined | "
-      "`allclose` alarms in {} |\n"
-      "|---|---|--:|---|--:|--:|--:|\n",
-      kAllcloseSeeds);
+      "\n### Whole caches\n\n{} Evictions undetermined | `allclose` alarms in {} |\n{}--:|--:|\n",
+      kColumns, kAllcloseSeeds, kRule);
   for (const toy::CorrectVariant& variant : toy::correct_variants()) {
     Subject subject = open_variant(variant.name);
-    for (const Tier tier : {Tier::kSmall, Tier::kLarge}) {
-      const CheckResult result =
-          check(subject, {tier == Tier::kSmall ? each : default_cases(tier), seed, tier});
-      judged += result.cases;
-      alarms += result.verdict == Verdict::kPass && result.unsupported == 0 ? 0 : 1;
-      if (result.counterexample)
-        fmt::print(stderr, "{}, seed {}: {}\n", variant.name, seed,
-                   result.counterexample->failure.message);
-      fmt::print("| `{}`{} | `{}` | {} | {} | {:.2f} | {:.0f}% | {} |\n", variant.name,
-                 tier == Tier::kLarge ? ", large tier" : "", variant.profile,
-                 with_commas(result.cases), name(result.verdict), result.tally.allowance_used,
-                 100 * result.tally.undetermined_share(),
-                 tier == Tier::kSmall
-                     ? std::to_string(allclose_failures(subject, KvFormat::kF16, kAllcloseSeeds))
-                     : "");
-      std::fflush(stdout);
-    }
-    ++seed;
+    const std::string cells = all.add(subject);
+    print_line(fmt::format("{} {:.0f}% | {} |", cells, 100 * all.last.undetermined_share(),
+                           allclose_failures(subject, KvFormat::kF16, kAllcloseSeeds)));
   }
-  fmt::print("\n{} in {}.\n", counted(alarms, "false alarm"), counted(judged, "case"));
-  return alarms == 0;
+  fmt::print("\n{} in {}. Another {} were not judged.\n", counted(all.alarms, "false alarm"),
+             counted(all.judged, "judged case"), with_commas(all.unjudged));
+  return all.alarms == 0;
 }
 
 }  // namespace

@@ -58,7 +58,9 @@ ToyCache::ToyCache(const Config& config, const Parts& parts)
       heads_(config.batch * config.kv_heads) {}
 
 std::span<float> ToyCache::row(const GuardedFloats& tensor, Index head, Index slot) const {
-  return {tensor.all().data() + parts_.offset((head * slots_ + slot) * config_.head_dim),
+  const Index kv_heads = config_.kv_heads;
+  const Index stored_head = parts_.storage_of(head / kv_heads) * kv_heads + head % kv_heads;
+  return {tensor.all().data() + parts_.offset((stored_head * slots_ + slot) * config_.head_dim),
           static_cast<std::size_t>(config_.head_dim)};
 }
 
@@ -95,7 +97,8 @@ void ToyCache::append(const sh_feed& feed, Index head, Index source_row, Index c
   Head& state = heads_[head];
   const Index slot = state.held++;
   if (slot == std::ssize(state.slots)) state.slots.emplace_back();
-  state.slots[slot].position = state.step++;
+  state.slots[slot].position = parts_.stored_position(state.step++);
+  state.chunk = chunk;
   store(read(feed.k, source_row), row(keys_, head, slot), {feed.k_code, feed.k_scale, feed.k_min},
         source_row, chunk);
   store(read(feed.v, source_row), row(values_, head, slot), {feed.v_code, feed.v_scale, feed.v_min},
@@ -130,7 +133,7 @@ Attended ToyCache::attend(const Floats& q, Index head, Index position,
   Problem problem{parts_, narrow_, config_.head_dim};
   std::vector<Index> seen;
   for (Index slot = 0; slot < state.held; ++slot) {
-    if (!sees(slot, state.slots[slot].position, position, held)) continue;
+    if (!sees({slot, state.slots[slot].position, position, held, state.chunk})) continue;
     seen.push_back(slot);
     problem.logits.push_back(
         parts_.logit(q, row(keys_, head, slot).data(), static_cast<float>(config_.scale), problem));
@@ -215,17 +218,21 @@ void ToyCache::evict(Index head) {
   const auto place = [&](Index slot) {
     return Place{row(keys_, head, slot), row(values_, head, slot), state.slots[slot]};
   };
+  ++state.evictions;
   for (const Index hole : choose_victims(state)) {
     const Index last = --state.held;
-    if (hole != last) parts_.move(place(last), place(hole));
+    if (hole != last) parts_.move(place(last), place(hole), state.evictions);
     parts_.vacate(state.slots[last]);
   }
+  // Marks that have left the window are forgotten, so that a long sequence stays cheap.
+  for (Slot& slot : std::span(state.slots).first(state.held))
+    std::erase_if(slot.marked_at, [&](Index mark) { return mark <= state.step - config_.window; });
   parts_.after_eviction(values_.all());
 }
 
 void ToyCache::reset(Index sequence) {
   for (Head& head : std::span(heads_).subspan(sequence * config_.kv_heads, config_.kv_heads)) {
-    head.step = head.held = 0;
+    head.step = head.held = head.evictions = 0;
     parts_.end_sequence(head.slots);
   }
 }

@@ -36,6 +36,8 @@ class ToyCache {
   struct Head {
     Index step = 0;
     Index held = 0;
+    Index evictions = 0;
+    Index chunk = 0;          // the tokens of the last feed
     std::vector<Slot> slots;  // a slot past `held` keeps whatever was left in it
   };
   struct Codes {

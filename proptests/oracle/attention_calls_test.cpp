@@ -1,12 +1,9 @@
 // Kernels that only attend: their calls, how each is judged, and their saved cases.
-#include <rapidcheck.h>
-
 #include <algorithm>
-#include <set>
 
 #include "oracle/cases/case_file.hpp"
 #include "oracle/cases/check.hpp"
-#include "oracle/cases/generators.hpp"
+#include "oracle/cases/plan.hpp"
 #include "oracle/host/installation.hpp"
 #include "oracle/judge/call_judge.hpp"
 #include "proptests/support/support.hpp"
@@ -17,16 +14,16 @@ namespace {
 
 Subject open_kernel() { return Subject::open(library_file("example_plugin.so")); }
 
-Case attention_case(const std::vector<Action>& script) {
-  Plan plan{.setup = {.batch = 2,
-                      .heads = {4, 2, 3},
+/// Each inner list has the lengths of one call's rows.
+Case attention_case(const std::vector<std::vector<Index>>& calls) {
+  Plan plan{.setup = {.heads = {4, 2, 3},
                       .type = FloatType::kF32,
                       .attention = {0.3},
-                      .tuning = {"page_size=3"}},
-            .seeds = {1, 2},
-            .script = script,
-            .attends_only = true};
-  make_valid(plan);
+                      .tuning = {"page_size=3"}}};
+  std::uint64_t seed = 0;
+  for (const std::vector<Index>& lengths : calls)
+    plan.calls.push_back(map_each(lengths, [&](Index n) { return RowPlan{n, 1, ++seed}; }));
+  make_valid(plan, open_kernel().info().support);
   return build_case(plan);
 }
 
@@ -50,16 +47,15 @@ std::vector<double> answer_to(const Case& test) {
 }
 
 TEST(CallJudge, PassesTheReferenceAndPlacesEveryWrongElement) {
-  const Case test = attention_case({{.tokens = {5, 9}}});
+  const Case test = attention_case({{5, 9}});
   const std::vector<double> right = answer_to(test);
-  Tally tally;
-  EXPECT_FALSE(judge_call(test.setup, {}, test.attention_calls[0], right, tally));
-  EXPECT_EQ(tally.steps, 2);
+  CallJudge judge(test.setup, {}, {}, test.setup.type);
+  EXPECT_FALSE(judge.judge(test.attention_calls[0], {right}));
+  EXPECT_EQ(judge.tally().steps, 2);
   for (Index i = 0; i < std::ssize(right); ++i) {
     std::vector<double> wrong = right;
     wrong[i] += 1e-3;
-    const Failure failure =
-        judge_call(test.setup, {}, test.attention_calls[0], wrong, tally).value_or(Failure{});
+    const Failure failure = judge.judge(test.attention_calls[0], {wrong}).value_or(Failure{});
     EXPECT_EQ(failure.sequence, i / 12);
     EXPECT_EQ(failure.step, i < 12 ? 5 : 9);
     EXPECT_EQ(failure.head, i / 3 % 4);
@@ -68,49 +64,22 @@ TEST(CallJudge, PassesTheReferenceAndPlacesEveryWrongElement) {
 }
 
 TEST(CallJudge, DoesNotJudgeAValueThatIsNotFinite) {
-  Case test = attention_case({{.tokens = {5, 9}}});
-  const std::vector<double> right = answer_to(test);
+  Case test = attention_case({{5, 9}});
   test.attention_calls[0].v[7] = std::nan("");
-  Tally tally;
-  EXPECT_THROW(judge_call(test.setup, {}, test.attention_calls[0], right, tally), Unsupported);
+  Subject kernel = open_kernel();
+  EXPECT_EQ(run_case(kernel, test).verdict, Verdict::kUnsupported);
 }
 
 TEST(AttentionCalls, ARowOfAnyLengthIsOneCall) {
   Subject kernel = open_kernel();
-  const Outcome outcome = run_case(kernel, attention_case({{.tokens = {50'000, 0}}}));
+  const Outcome outcome = run_case(kernel, attention_case({{50'000}}));
   EXPECT_EQ(outcome.verdict, Verdict::kPass);
   EXPECT_EQ(outcome.tally.steps, 1);
 }
 
-/// The lengths of all rows in a default run, each of whose plans must be short and valid.
-std::set<Index> lengths_drawn(Tier tier) {
-  const Support support = open_kernel().info().support;
-  std::set<Index> lengths;
-  for (Index index = 0; index < default_cases(tier); ++index) {
-    const rc::Random random({0, static_cast<std::uint64_t>(index), 0, 0});
-    const Plan plan = plans(support, tier, index)(random, rc::kNominalSize).value();
-    EXPECT_LE(plan.script.size(), 32U);
-    EXPECT_EQ(plan.setup.options.budget + 1, std::max<Index>(2, plan.longest_row()));
-    EXPECT_EQ(support.objection(plan.setup), std::nullopt);
-    for (const Action& call : plan.script) {
-      EXPECT_LE(std::ranges::max(call.tokens), plan.setup.options.budget + 1);
-      lengths.insert(call.tokens.begin(), call.tokens.end());
-    }
-  }
-  return lengths;
-}
-
-TEST(AttentionCalls, ReachEveryLengthOfTheSweepAndTheEdgesOfLongerOnes) {
-  const std::set<Index> small = lengths_drawn(Tier::kSmall);
-  for (Index length = 1; length <= 1088; ++length) EXPECT_TRUE(small.contains(length)) << length;
-  const std::set<Index> large = lengths_drawn(Tier::kLarge);
-  for (const Index length : {1024, 1025, 2048, 2049, 4096, 4097})
-    EXPECT_TRUE(large.contains(length)) << length;
-}
-
 TEST(AttentionCalls, ComeBackWholeFromASavedCase) {
   const Scratch scratch;
-  const Case original = attention_case({{.tokens = {0, 4}}, {.tokens = {7, 2}}});
+  const Case original = attention_case({{4}, {7, 2}});
   const Path path = save_case(original, scratch.path());
   const Case loaded = load_case(path);
   ASSERT_EQ(loaded.attention_calls.size(), 2U);
@@ -121,7 +90,7 @@ TEST(AttentionCalls, ComeBackWholeFromASavedCase) {
 }
 
 TEST(AttentionCalls, AWholeCacheCanReplayThem) {
-  Case test = attention_case({{.tokens = {0, 4}}, {.tokens = {7, 2}}});
+  Case test = attention_case({{4}, {7, 2}});
   test.setup.tuning.clear();
   Subject correct = Subject::open(toy_subject("two-pass"));
   Subject faulty = Subject::open(toy_subject("kv-head-modulo"));

@@ -20,15 +20,25 @@ CacheSetup unusual_setup() {
           .tuning = {"a=1", "b=2"}};
 }
 
+CacheSetup setup_with_every_feature() {
+  CacheSetup setup = unusual_setup();
+  setup.attention.sliding_window = 11;
+  setup.attention.softcap = 30;
+  setup.features = {3, true, {0.5}, {0.25}, ByteFormat::kE5M2, ScaleKind::kToken};
+  setup.placement = {300, 31, 1000, 1, 77};
+  return setup;
+}
+
 TEST(Fields, EachReadsBackWhatItWritesAndTouchesNoOther) {
+  const CacheSetup full = setup_with_every_feature();
   for (const Field& field : fields()) {
     if (field.read == nullptr) continue;
     CacheSetup setup;
-    field.read(setup, field.text(unusual_setup()).value_or(""), field.name);
+    field.read(setup, field.text(full).value_or(""), field.name);
     EXPECT_NE(field.text(setup), field.text({})) << field.name;
     for (const Field& other : fields()) {
       if (other.text == nullptr) continue;
-      EXPECT_EQ(other.text(setup), other.text(&other == &field ? unusual_setup() : CacheSetup{}))
+      EXPECT_EQ(other.text(setup), other.text(&other == &field ? full : CacheSetup{}))
           << field.name << ' ' << other.name;
     }
   }

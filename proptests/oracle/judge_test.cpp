@@ -25,7 +25,7 @@ RC_GTEST_PROP(HeadJudge, WithNoAllowanceAdmitsTheReferencesChoiceAndNoOther, ())
   const Matrix zeros = Matrix::Zero(1, run.dim());
   const CacheSetup setup{
       .heads = {run.group(), 1, run.dim()}, .attention = {run.scale}, .options = run.options};
-  HeadJudge judge(setup, {.unit_roundoff = 0}, FloatType::kF32);
+  HeadJudge judge(setup, {.nearest_roundoff = 0}, FloatType::kF32);
   HeadCache cache(run.options, run.dim(), {run.scale});
   for (Index t = 0; t < run.steps(); ++t) {
     Positions before = cache.positions();
@@ -64,11 +64,16 @@ TEST(HeadJudge, ChecksTheStructureOfWhatIsHeld) {
   EXPECT_TRUE(contains(complaint({0, 1, 2}), "recent=1 protects"));
 }
 
-AttentionBound bound_of(const Matrix& keys, const Matrix& values, const Profile& profile) {
+/// Every element of the query is `q`.
+AttentionBound bound_of(const Matrix& keys, const Matrix& values, const Profile& profile,
+                        double q = 1, double scale = 1) {
   const Positions positions = consecutive(0, keys.rows());
-  return bound_attention({}, RowVector::Ones(keys.cols()), positions.back(),
-                         {{keys, positions}, keys.cwiseAbs(), values, values.cwiseAbs()},
-                         {profile, FloatType::kF16});
+  const Matrix key_sizes = keys.cwiseAbs();
+  const Matrix value_sizes = values.cwiseAbs();
+  const HeldTokens held{{keys, positions}, key_sizes, values, value_sizes};
+  const Arithmetic arithmetic{profile, FloatType::kF16};
+  return AttentionBounds(held, arithmetic)
+      .of({scale}, RowVector::Constant(keys.cols(), q), positions.back());
 }
 
 TEST(OutputBound, HasTheValueThatItsFormulaGivesByHand) {
@@ -100,22 +105,14 @@ TEST(OutputBound, StaysFiniteWhenTheLogitsAreHopeless) {
 }
 
 TEST(OutputBound, DoesNotJudgeADotProductThatOverflowsBeforeItIsScaled) {
-  const Matrix key{{0x1p64}};
-  const Matrix value{{1}};
-  const auto bound = [&](double q) {
-    return bound_attention({0.125}, RowVector::Constant(1, q), 0,
-                           {{key, Positions{0}}, key, value, value}, {});
-  };
+  const auto bound = [](double q) { return bound_of(Matrix{{0x1p64}}, Matrix{{1}}, {}, q, 0.125); };
   EXPECT_EQ(bound(0x1p61).output[0], 1);
   EXPECT_THROW(bound(0x1p64), Unsupported);
 }
 
 TEST(OutputBound, DoesNotJudgeAScaleThatFloat32CannotApply) {
-  const Matrix key{{0}};
-  const Matrix value{{1}};
-  const auto bound = [&](double q, double scale) {
-    return bound_attention({scale}, RowVector::Constant(1, q), 0,
-                           {{key, Positions{0}}, key, value, value}, {});
+  const auto bound = [](double q, double scale) {
+    return bound_of(Matrix{{0}}, Matrix{{1}}, {}, q, scale);
   };
   for (const double scale : {0.0, 0x1p-126, -0x1p125}) EXPECT_EQ(bound(1, scale).output[0], 1);
   EXPECT_THROW(bound(0, 1e39), Unsupported);
