@@ -179,6 +179,13 @@ Plan draw_long_cache(const Support& support, Index turn) {
   return plan;
 }
 
+Plan draw_long_life(const Support& support) {
+  Plan plan;
+  draw_types(plan.setup, support, 0);
+  make_far_positions(plan, support, Index{1} << 13);
+  return plan;
+}
+
 Plan draw_cache(const Recipe& recipe, const Support& support) {
   Plan plan = start_plan(recipe, support);
   CacheOptions& options = plan.setup.options;

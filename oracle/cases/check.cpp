@@ -11,7 +11,7 @@
 namespace scissorhands {
 namespace {
 
-Plan generate(Generator& generator, Index index) {
+Plan generate(const Generator& generator, Index index) {
   static std::mutex mutex;  // RapidCheck's generators keep their context in global variables
   const std::lock_guard lock(mutex);
   return generator.plan(index);

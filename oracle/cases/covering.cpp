@@ -15,6 +15,8 @@ Covering::Covering(std::vector<Index> levels, Costs costs, std::uint64_t seed)
     for (Index level = 0; level < levels_[factor]; ++level)
       std::fill_n(&is_open_[id(factor, level)][id(factor, 0)], levels_[factor], 0);
   }
+  while (add_choice()) {
+  }
 }
 
 Index Covering::factor_of(Index level_id) const {
@@ -94,10 +96,8 @@ bool Covering::add_choice() {
   return false;
 }
 
-Covering::Choice Covering::at(Index turn) {
-  while (std::ssize(choices_) <= turn && add_choice()) {
-  }
-  if (turn < std::ssize(choices_)) return choices_[turn];
+Covering::Choice Covering::at(Index turn) const {
+  if (turn < turns()) return choices_[turn];
   Random random{seed_, static_cast<std::uint64_t>(turn)};
   Choice choice(levels_.size());
   complete(choice, {}, costs_.usual, random);

@@ -23,7 +23,9 @@ class Covering {
 
   /// The first turns each take in as many new pairs as they can. Once none is left, they are
   /// random, so that triples meet too. A turn depends only on the seed and its number.
-  Choice at(Index turn);
+  Choice at(Index turn) const;
+  /// The turns after which no pair is left.
+  Index turns() const { return std::ssize(choices_); }
 
  private:
   /// Levels of all factors are numbered together here.

@@ -53,11 +53,13 @@ Index sometimes_one_of(const std::vector<Index>& named, Index otherwise) {
 /// subject's cases.
 void draw_unusual_values(CacheSetup& setup, const Support& support) {
   for (const Field& field : fields()) {
-    if (field.unusual.empty()) continue;
-    CacheSetup trial = setup;
-    field.read(trial, field.unusual.front(), field.name);
-    if (field.is_taken != nullptr && !field.is_taken(trial, support)) continue;
-    if (chance(20)) field.read(setup, draw::element(field.unusual), field.name);
+    const auto is_taken = [&](const auto& text) {
+      CacheSetup trial = setup;
+      field.read(trial, text, field.name);
+      return field.is_taken == nullptr || field.is_taken(trial, support);
+    };
+    if (!field.unusual.empty() && std::ranges::all_of(field.unusual, is_taken) && chance(20))
+      field.read(setup, draw::element(field.unusual), field.name);
   }
 }
 

@@ -176,8 +176,7 @@ Factors cache_factors(const Support& support) {
   return {
       member_factor("length", &Recipe::length, Classes{{3, 8}, {9, 70}, {129, 300}, {513, 700}}),
       member_factor("history", &Recipe::history,
-                    {History::kTwoEvictions, History::kManyEvictions, History::kLongChunks,
-                     History::kFarPositions}),
+                    {History::kTwoEvictions, History::kManyEvictions, History::kLongChunks}),
       member_factor("inputs", &Recipe::inputs,
                     {kGaussian, kPeaked, kRepeatedKeys, kExtremeLogits, kSink}),
       factor_of("format", formats,

@@ -19,29 +19,36 @@ constexpr WorkLimits kWorkOfCalls{3e7, 7e8};
 constexpr WorkLimits kWorkOfLargeCalls{4e8, 2e9};
 constexpr WorkLimits kWorkOfCaches{1e7, 1.6e8};
 
-// The small tier opens with a few small cases. Then, up to kEndOfDenseCovering, one case in three
-// is small, and after that all but one in 20.
-constexpr Index kFirstCovering = 6;
-constexpr Index kEndOfDenseCovering = 216;
-constexpr Index kCoveringEvery = 20;
-// A default run has enough of these for a whole sweep.
-constexpr Index kSweepEvery = 20;
+// These count the small cases of a run. A default run has enough for a whole sweep.
+constexpr Index kFirstSweep = 80;
+constexpr Index kSweepEvery = 18;
 constexpr Index kBottomlessEvery = 60;
-constexpr Index kFirstBottomless = 9;
-constexpr Index kLongCacheEvery = 240;
-constexpr Index kFirstLongCache = 99;
+constexpr Index kFirstBottomless = 7;
+constexpr Index kLongCacheEvery = 200;
+constexpr Index kFirstLongCache = 30;
+constexpr Index kLongLifeEvery = 400;
+constexpr Index kFirstLongLife = 50;
 
-/// Nothing for a small case. Whole caches have fewer factors, and need half as many turns.
-std::optional<Index> covering_turn(Index index, bool attends_only) {
-  const Index each = attends_only ? 2 : 1;
-  const Index dense = std::min(index, kEndOfDenseCovering) - kFirstCovering;
-  if (dense < 0) return std::nullopt;
-  if (index < kEndOfDenseCovering) {
-    const Index place = dense % 3;
-    return 0 < place && place <= each ? std::optional(dense / 3 * each + place - 1) : std::nullopt;
-  }
-  if (index % kCoveringEvery != 0) return std::nullopt;
-  return dense / 3 * each + (index - kEndOfDenseCovering) / kCoveringEvery;
+/// A case of the small tier, and how many of its kind came before it.
+struct Slot {
+  bool is_covering;
+  Index turn;
+};
+
+/// A run opens with a few small cases. Then two cases in three are covering ones, until every pair
+/// has met, and after that one in 20.
+Slot slot_of(Index index, Index turns_for_all_pairs) {
+  constexpr Index kOpening = 6;
+  constexpr Index kLeastDenseTurns = 140;  // where pairs are few, the rest of these try triples
+  constexpr Index kCoveringEvery = 20;
+  const Index dense_cases = ceil_div(std::max(turns_for_all_pairs, kLeastDenseTurns), 2) * 3;
+  const auto covering_before = [&](Index end) {
+    const Index after_opening = std::max<Index>(0, end - kOpening);
+    const Index dense = std::min(after_opening, dense_cases);
+    return dense * 2 / 3 + (after_opening - dense) / kCoveringEvery;
+  };
+  const Index before = covering_before(index);
+  return covering_before(index + 1) > before ? Slot{true, before} : Slot{false, index - before};
 }
 
 Recipe recipe_of(const Factors& factors, const Covering::Choice& choice) {
@@ -84,30 +91,31 @@ Generator::Recipes Generator::cover(const Factors& factors, Tier tier, double ge
                seed_)};
 }
 
-Plan Generator::draw_covering(Recipes& recipes, Index turn) const {
+Plan Generator::draw_covering(const Recipes& recipes, Index turn) const {
   const Recipe recipe = recipe_of(recipes.factors, recipes.covering.at(turn));
   if (!support_.attend_only) return draw_cache(recipe, support_);
   return draw_calls(recipe, support_, recipes.usual_work / work_of_calls(recipe));
 }
 
-Plan Generator::draw_small(Index index) const {
+Plan Generator::draw_small(Index turn) const {
   if (!support_.attend_only) {
-    return index % kLongCacheEvery == kFirstLongCache
-               ? draw_long_cache(support_, index / kLongCacheEvery)
+    if (turn % kLongLifeEvery == kFirstLongLife) return draw_long_life(support_);
+    return turn % kLongCacheEvery == kFirstLongCache
+               ? draw_long_cache(support_, turn / kLongCacheEvery)
                : draw_small_cache(support_);
   }
   const Recipe plainest = recipe_of(features_, Covering::Choice(features_.size()));
-  if (index % kBottomlessEvery == kFirstBottomless)
+  if (turn >= kFirstSweep && turn % kSweepEvery == 0)
+    return draw_sweep_of_lengths(plainest, support_, turn / kSweepEvery);
+  if (turn % kBottomlessEvery == kFirstBottomless)
     return draw_bottomless_logits(plainest, support_);
-  if (index > kEndOfDenseCovering && index % kSweepEvery == 1)
-    return draw_sweep_of_lengths(plainest, support_, index / kSweepEvery);
   const Covering::Choice levels = map_each(features_, [](const Factor& factor) {
     return draw::chance(35) ? 0 : draw::between(0, std::ssize(factor.levels) - 1);
   });
   return draw_small_attention(recipe_of(features_, levels), support_);
 }
 
-Plan Generator::draw(Index index) {
+Plan Generator::draw(Index index) const {
   if (like_model_) {
     const Index every = tier_ == Tier::kSmall ? 4 : 2;
     if (index % every == 0 && index / every < kCasesLikeModel)
@@ -117,11 +125,11 @@ Plan Generator::draw(Index index) {
   if (tier_ == Tier::kLarge)
     return support_.attend_only ? draw_covering(recipes_, index)
                                 : draw_large_cache(support_, index);
-  const std::optional<Index> turn = covering_turn(index, support_.attend_only.has_value());
-  return turn ? draw_covering(recipes_, *turn) : draw_small(index);
+  const Slot slot = slot_of(index, recipes_.covering.turns());
+  return slot.is_covering ? draw_covering(recipes_, slot.turn) : draw_small(slot.turn);
 }
 
-Plan Generator::plan(Index index) {
+Plan Generator::plan(Index index) const {
   const rc::Random random({seed_, static_cast<std::uint64_t>(index), 0, 0});
   Plan plan = rc::gen::exec([&] { return draw(index); })(random, rc::kNominalSize).value();
   plan.setup.options.policy = support_.policy;

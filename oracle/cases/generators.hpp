@@ -17,7 +17,7 @@ class Generator {
 
   /// It depends only on the index and on the arguments above. Sizes and features come early, and
   /// between small cases, so that any short run is a broad one.
-  Plan plan(Index index);
+  Plan plan(Index index) const;
 
  private:
   /// Recipes in which every two levels of some factors meet.
@@ -29,9 +29,9 @@ class Generator {
 
   Recipes cover(const Factors& factors, Tier tier, double generosity) const;
   /// These work only inside rc::gen::exec.
-  Plan draw(Index index);
-  Plan draw_covering(Recipes& recipes, Index turn) const;
-  Plan draw_small(Index index) const;
+  Plan draw(Index index) const;
+  Plan draw_covering(const Recipes& recipes, Index turn) const;
+  Plan draw_small(Index turn) const;
 
   const Support& support_;
   Profile profile_;

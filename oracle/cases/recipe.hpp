@@ -17,7 +17,7 @@ struct SizeClass {
 };
 
 /// What a whole cache goes through.
-enum class History { kTwoEvictions, kManyEvictions, kLongChunks, kFarPositions };
+enum class History { kTwoEvictions, kManyEvictions, kLongChunks };
 
 struct Recipe {
   /// It has whatever needs no draw. A lone NaN as its sink logits or slopes stands for any.

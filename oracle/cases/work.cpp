@@ -45,13 +45,11 @@ Index longest_other_row(Index longest, Index rows) {
 
 Life life_of(History history, Index budget) {
   constexpr Index kManyEvictions = 70;
-  constexpr Index kFarPosition = 8200;
   const Index drop = history == History::kManyEvictions  ? 1
                      : history == History::kTwoEvictions ? std::min<Index>(ceil_div(budget, 2), 5)
                                                          : budget - budget / 4;
   const Index evictions = history == History::kManyEvictions ? kManyEvictions : 2;
-  return {drop,
-          history == History::kFarPositions ? kFarPosition : budget + 1 + (evictions - 1) * drop};
+  return {drop, budget + 1 + (evictions - 1) * drop};
 }
 
 double work_of_calls(const Recipe& recipe) {

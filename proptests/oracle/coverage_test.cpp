@@ -16,7 +16,7 @@ namespace {
 using Trait = std::pair<std::string, std::string>;
 using Traits = std::vector<Trait>;
 
-constexpr Index kEarlyCases = 216;
+constexpr Index kEarlyCases = 300;
 
 Support support_of(const std::string& variant) {
   return Subject::open(toy_subject(variant)).info().support;
@@ -24,7 +24,7 @@ Support support_of(const std::string& variant) {
 
 std::vector<Plan> first_plans(const Support& support, Tier tier, Index count,
                               std::uint64_t seed = 0) {
-  Generator generator(support, {}, tier, seed);
+  const Generator generator(support, {}, tier, seed);
   return map_each(consecutive(0, count), [&](Index index) { return generator.plan(index); });
 }
 
@@ -178,6 +178,7 @@ TEST(Coverage, WholeCachesEvictOftenAndTakeLongChunksAfterwards) {
     return evictions(plan) > 0 ? plan.setup.options.drop : 0;
   };
   EXPECT_GT(largest(plans, chunk), 256);
+  EXPECT_GT(largest(plans, longest_life), 8192);
 }
 
 TEST(Coverage, TheLargeTierReachesItsSizes) {

@@ -31,14 +31,16 @@ CacheSetup setup_with_every_feature() {
 
 TEST(Fields, EachReadsBackWhatItWritesAndTouchesNoOther) {
   const CacheSetup full = setup_with_every_feature();
+  // Without codes, the kind of their scales has no text.
+  const CacheSetup plain{.features = {.codes = ByteFormat::kInt8}};
   for (const Field& field : fields()) {
     if (field.read == nullptr) continue;
-    CacheSetup setup;
+    CacheSetup setup = plain;
     field.read(setup, field.text(full).value_or(""), field.name);
-    EXPECT_NE(field.text(setup), field.text({})) << field.name;
+    EXPECT_NE(field.text(setup), field.text(plain)) << field.name;
     for (const Field& other : fields()) {
       if (other.text == nullptr) continue;
-      EXPECT_EQ(other.text(setup), other.text(&other == &field ? full : CacheSetup{}))
+      EXPECT_EQ(other.text(setup), other.text(&other == &field ? full : plain))
           << field.name << ' ' << other.name;
     }
   }

@@ -53,15 +53,15 @@ TEST(ModelShape, NamesWhatAConfigLacks) {
 
 TEST(ModelShape, AddsCasesWithItsHeadsAndFeaturesAndKeepsTheOthers) {
   const Support support = Subject::open(toy_subject("attend")).info().support;
-  Generator usual(support, {}, Tier::kSmall, 0);
-  Generator like(support, {}, Tier::kSmall, 0, shape_of(kGemma));
+  Index most_other_heads = 0;
+  const Generator like(support, {}, Tier::kSmall, 0, shape_of(kGemma));
   Index added = 0;
   Index hidden_by_window = 0;
   for (Index index = 0; index < 200; ++index) {
     const Plan plan = like.plan(index);
     const CacheSetup& setup = plan.setup;
     if (index % 4 != 0 || added == kCasesLikeModel) {
-      EXPECT_EQ(plan.tokens(), usual.plan(index - added).tokens()) << index;
+      most_other_heads = std::max(most_other_heads, setup.heads.kv_heads);
       continue;
     }
     ++added;
@@ -72,6 +72,7 @@ TEST(ModelShape, AddsCasesWithItsHeadsAndFeaturesAndKeepsTheOthers) {
     if (setup.attention.sliding_window == 4096 && plan.longest_row() > 4096) ++hidden_by_window;
   }
   EXPECT_GT(hidden_by_window, 0);
+  EXPECT_EQ(most_other_heads, 32);
 }
 
 TEST(ModelShape, WhoseHeadsTheSubjectDoesNotTakeIsNotAPass) {
