@@ -40,6 +40,12 @@ void add_ragged_call(Plan& plan, Index length) {
   }
 }
 
+void sort_by_length(std::vector<CallPlan>& calls) {
+  std::ranges::stable_sort(calls, {}, [](const CallPlan& call) {
+    return std::ranges::max(call, {}, &RowPlan::length).length;
+  });
+}
+
 void finish_plan(Plan& plan, Recipe recipe, const Support& support) {
   plan.seeds.clear();
   CacheSetup setup = plan.setup;
@@ -60,9 +66,7 @@ Plan draw_small_attention(const Recipe& recipe, const Support& support) {
     add_ragged_call(plan, i == 0 ? longest : longest <= calls ? i : draw_length({1, longest}));
   // The shortest come first, so that the first failure is a small one. But a short call after a
   // long one shows what a kernel leaves behind in its workspace.
-  std::ranges::stable_sort(plan.calls, {}, [](const CallPlan& call) {
-    return std::ranges::max(call, {}, &RowPlan::length).length;
-  });
+  sort_by_length(plan.calls);
   if (chance(30)) std::ranges::reverse(plan.calls);
 
   Recipe small = recipe;
@@ -118,15 +122,19 @@ Plan draw_calls(const Recipe& recipe, const Support& support, double room) {
   Plan plan = start_plan(recipe, support);
   const Index rows = draw_size(recipe.rows);
   // Where there is room, a second call follows, and the other rows grow.
-  const Index calls = room >= 3 ? 2 : 1;
+  const Index calls = room >= 2 ? 2 : 1;
   const auto widening = static_cast<Index>(std::clamp(room / 3, 1.0, kMostWidening));
   for (Index i = 0; i < calls; ++i) {
-    const Index longest = draw_length(recipe.length);
+    // Two calls lie some way apart, however narrow the class is.
+    const Index drawn = draw_length(recipe.length);
+    const Index longest = i == 0 ? drawn : draw_length({ceil_div(drawn, 2), drawn});
     const Index others = std::min(longest, widening * longest_other_row(longest, rows));
     CallPlan& call = plan.calls.emplace_back(rows);
     for (RowPlan& row : call) row = {draw_length({1, others}), 1, draw::seed()};
     call[chance(40) ? rows - 1 : between(0, rows - 1)].length = longest;
   }
+  // A plan that a kernel keeps from the first call is then too small for the second.
+  if (chance(70)) sort_by_length(plan.calls);
   finish_plan(plan, recipe, support);
   return plan;
 }

@@ -182,7 +182,7 @@ Plan draw_long_cache(const Support& support, Index turn) {
 Plan draw_long_life(const Support& support) {
   Plan plan;
   draw_types(plan.setup, support, 0);
-  make_far_positions(plan, support, Index{1} << 13);
+  make_far_positions(plan, support, Index{1} << 11);
   return plan;
 }
 

@@ -11,7 +11,7 @@ Plan draw_small_cache(const Support& support);
 /// Rows that cross several pages or splits of hundreds of tokens, with unequal lengths and more
 /// than one head. Many kernels have no way to make those tiny.
 Plan draw_long_cache(const Support& support, Index turn);
-/// A small cache whose positions pass 8,192.
+/// A small cache whose positions pass 2,048, the last of the integers that fp16 holds in a row.
 Plan draw_long_life(const Support& support);
 /// Two sequences go through the recipe's history, and any others take a few tokens beside them.
 Plan draw_cache(const Recipe& recipe, const Support& support);

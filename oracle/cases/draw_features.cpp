@@ -6,6 +6,7 @@
 
 #include "oracle/cases/draw.hpp"
 #include "oracle/cases/draw_setup.hpp"
+#include "oracle/cases/work.hpp"
 #include "reference/base/random.hpp"
 
 namespace scissorhands {
@@ -90,6 +91,26 @@ void draw_shared_prefix(Plan& plan, const Recipe& recipe, const Support& support
   }
 }
 
+/// As when all requests have one system prompt. It is left out where it would double the work.
+void extend_all_past_prefix(Plan& plan) {
+  constexpr double kLittleWork = 1e7;
+  Plan longer = plan;
+  for (CallPlan& call : longer.calls) {
+    const Index longest = longest_of(call).length;
+    for (RowPlan& row : call) {
+      if (row.length > 0 && row.length <= plan.shared_tokens)
+        row.length = std::min(longest, plan.shared_tokens + draw::between(0, 20));
+    }
+  }
+  if (work_of(longer) <= 2 * work_of(plan) + kLittleWork) plan = std::move(longer);
+}
+
+/// It hides some of the longest row, however long. The windows of models are powers of two.
+Index draw_wide_window(Index longest) {
+  if (draw::chance(50)) return draw_length({ceil_div(longest, 4), longest});
+  return static_cast<Index>(std::bit_floor(static_cast<std::size_t>(longest)));
+}
+
 }  // namespace
 
 Index draw_length(const SizeClass& lengths) {
@@ -107,10 +128,9 @@ void draw_features(Plan& plan, const Recipe& recipe, const Support& support) {
   setup.attention.softcap = recipe.setup.attention.softcap;
   if (setup.features.latent) fit_latent_dims(setup, support);
   const Index longest = plan.longest_row();
-  setup.attention.sliding_window = recipe.window_follows_length
-                                       ? draw_length({ceil_div(longest, 4), longest})
-                                   : recipe.window.most > 0 ? draw_length(recipe.window)
-                                                            : 0;
+  setup.attention.sliding_window = recipe.window_follows_length ? draw_wide_window(longest)
+                                   : recipe.window.most > 0     ? draw_length(recipe.window)
+                                                                : 0;
   draw_head_terms(setup, longest);
   setup.placement.pool_pages = draw_size(recipe.pool_pages);
   if (setup.placement.strides != 0) setup.placement.strides = draw::between(1, 1'000'000);
@@ -119,6 +139,7 @@ void draw_features(Plan& plan, const Recipe& recipe, const Support& support) {
     draw_queries(call, recipe.queries);
     if (recipe.has_empty_rows) add_empty_rows(call, support);
   }
+  if (setup.placement.shares_pages != 0 && draw::chance(60)) extend_all_past_prefix(plan);
 }
 
 }  // namespace scissorhands

@@ -11,14 +11,19 @@ namespace {
 
 using Classes = std::vector<SizeClass>;
 
+/// No class then passes the limit, and one at least is left.
+Classes cut(Classes classes, Index limit) {
+  std::erase_if(classes, [&](const SizeClass& sizes) { return sizes.least > limit; });
+  for (SizeClass& sizes : classes) sizes.most = std::min(sizes.most, limit);
+  return classes.empty() ? Classes{{limit, limit}} : classes;
+}
+
 /// Cuts the classes at a declared limit. The limit itself is a class too, unless it lies far
 /// beyond them.
-Classes up_to(Classes classes, Index limit) {
-  const Index largest = std::ranges::max(classes, {}, &SizeClass::most).most;
-  std::erase_if(classes, [&](const SizeClass& sizes) { return sizes.least >= limit; });
-  for (SizeClass& sizes : classes) sizes.most = std::min(sizes.most, limit);
-  if (limit <= 4 * largest) classes.push_back({limit, limit});
-  return classes;
+Classes up_to(const Classes& classes, Index limit) {
+  Classes kept = cut(classes, limit);
+  if (kept.back().least < limit && limit <= 4 * classes.back().most) kept.push_back({limit, limit});
+  return kept;
 }
 
 /// Each size of a short list is a class. Of a long one, each class keeps the sizes that it spans.
@@ -38,6 +43,10 @@ Classes among(const Classes& classes, const std::vector<Index>& declared, bool i
 
 std::vector<Index> counts_in(const Choices& choices) {
   return map_each(choices.values, [](double value) { return static_cast<Index>(value); });
+}
+
+Factor type_factor(const std::vector<FloatType>& types) {
+  return factor_of("type", types, [](Recipe& recipe, FloatType type) { recipe.setup.type = type; });
 }
 
 Factors shape_factors(const Support& support, Tier tier) {
@@ -60,8 +69,7 @@ Factors shape_factors(const Support& support, Tier tier) {
                                                : among(groups, support.groups, true)),
           member_factor("head_dim", &Recipe::head_dim,
                         among(dims, support.head_dims, support.limits_head_dim)),
-          factor_of("type", support.types,
-                    [](Recipe& recipe, FloatType type) { recipe.setup.type = type; }),
+          type_factor(support.types),
           factor_of("scale", consecutive(0, takes_any_scale ? 2 : 1),
                     [](Recipe& recipe, Index level) { recipe.has_unusual_scale = level != 0; })};
 }
@@ -107,7 +115,8 @@ Factor window_factor(const Choices& choices) {
   });
   if (choices.is_declared && choices.values.empty()) {
     factor.levels.insert(factor.levels.end(),
-                         {[](Recipe& recipe) { recipe.window = {1, 8}; },
+                         {[](Recipe& recipe) { recipe.window = {1, 1}; },
+                          [](Recipe& recipe) { recipe.window = {2, 8}; },
                           [](Recipe& recipe) { recipe.window = {9, 260}; },
                           [](Recipe& recipe) { recipe.window_follows_length = true; }});
   }
@@ -135,7 +144,8 @@ Factor pool_factor(const AttendOnly& form, Tier tier) {
     if (tier == Tier::kSmall) pages.push_back({4200, 4600});
   }
   Factor factor = member_factor("pool", &Recipe::pool_pages, pages);
-  for (Index exponent = 31; form.far_pages && exponent <= 32; ++exponent)
+  // A view of 2^30 elements may reach past 2^31 by its strides.
+  for (Index exponent = form.strided ? 30 : 31; form.far_pages && exponent <= 32; ++exponent)
     factor.levels.emplace_back(
         [exponent](Recipe& recipe) { recipe.setup.placement.far_exponent = exponent; });
   return factor;
@@ -150,7 +160,7 @@ Factors call_factors(const AttendOnly& form, Tier tier) {
   std::vector<InputKind> inputs{kGaussian, kNeedles, kStrongAmongWeak, kRisingLogits, kHugeValues};
   if (!is_large) {
     inputs.insert(inputs.end(), {kPeaked, kRepeatedKeys, kZeroQueries, kExtremeLogits,
-                                 kDistantLogits, kSink, kOneHotValues});
+                                 kDistantLogits, kSink, kOneHotValues, kOutliers});
   }
   Factors factors{member_factor("length", &Recipe::length, up_to(lengths, form.max_length)),
                   member_factor("inputs", &Recipe::inputs, inputs)};
@@ -221,7 +231,38 @@ Factors feature_factors(const AttendOnly& form, Tier tier) {
           factor_of("strides", flag(form.strided),
                     [](Recipe& recipe, Index on) { recipe.setup.placement.strides = on; }),
           factor_of("shared_prefix", flag(form.is_paged() && form.shuffles),
-                    [](Recipe& recipe, Index on) { recipe.setup.placement.shares_pages = on; })};
+                    [](Recipe& recipe, Index on) { recipe.setup.placement.shares_pages = on; }),
+          factor_of("page_runs", flag(form.is_paged() && form.shuffles),
+                    [](Recipe& recipe, Index on) { recipe.setup.placement.page_runs = on; })};
+}
+
+Factors served_factors(const Support& support) {
+  using enum InputKind;
+  Factors factors = all_factors(support, Tier::kSmall);
+  const auto replace = [&](const Factor& factor) {
+    *std::ranges::find(factors, factor.name, &Factor::name) = factor;
+  };
+  std::vector<FloatType> types = support.types;
+  if (types.size() > 1) std::erase(types, FloatType::kF32);
+  replace(type_factor(types));
+  replace({"scale", {[](Recipe&) {}}});
+  replace(
+      member_factor("rows", &Recipe::rows, cut({{1, 2}, {8, 16}, {65, 80}}, support.max_batch)));
+  replace(
+      member_factor("kv_heads", &Recipe::kv_heads, cut({{2, 2}, {8, 8}}, support.max_kv_heads)));
+  if (support.groups.empty()) {
+    replace(member_factor("group", &Recipe::group,
+                          cut({{4, 4}, {5, 7}, {8, 8}, {12, 12}, {16, 16}}, support.max_group)));
+  }
+  replace(member_factor("head_dim", &Recipe::head_dim,
+                        among({{64, 64}, {128, 128}}, support.head_dims, false)));
+  replace(member_factor("length", &Recipe::length,
+                        cut({{257, 600}, {1025, 1300}, {2049, 2300}, {4097, 4400}, {8193, 8500}},
+                            support.attend_only->max_length)));
+  replace(member_factor(
+      "inputs", &Recipe::inputs,
+      {kNeedles, kGaussian, kExtremeLogits, kRisingLogits, kHugeValues, kSink, kOutliers}));
+  return factors;
 }
 
 Factors all_factors(const Support& support, Tier tier) {

@@ -13,4 +13,8 @@ Factors feature_factors(const AttendOnly& form, Tier tier);
 /// Those and the sizes, types, inputs and tuning; or the factors of a whole cache.
 Factors all_factors(const Support& support, Tier tier);
 
+/// The same for calls of attention, but with only such shapes as served models have. Kernels keep
+/// their fast paths for those, and it takes several conditions at once to enter one.
+Factors served_factors(const Support& support);
+
 }  // namespace scissorhands

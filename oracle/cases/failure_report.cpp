@@ -17,7 +17,10 @@ constexpr std::size_t kMostCallsShown = 12;
 
 std::string place_of(const Failure& failure) {
   std::string place = fmt::format("{} at step {}", name(failure.kind), failure.step);
-  if (failure.step == 0) place = fmt::format("{} outside any step", name(failure.kind));
+  if (failure.step == 0) {
+    place = fmt::format("{} {}", name(failure.kind),
+                        failure.head ? "in an empty row" : "outside any step");
+  }
   if (failure.layer) place += fmt::format(", layer {}", *failure.layer);
   if (failure.stage) place += ", " + *failure.stage;
   if (failure.sequence) place += fmt::format(", sequence {}", *failure.sequence);

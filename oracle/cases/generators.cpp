@@ -6,18 +6,24 @@
 #include "oracle/cases/cache_plans.hpp"
 #include "oracle/cases/draw.hpp"
 #include "oracle/cases/factors.hpp"
-#include "oracle/cases/work.hpp"
 
 namespace scissorhands {
 namespace {
 
-/// A case takes the usual work, unless one pair of sizes needs more.
-struct WorkLimits {
-  double usual, highest;
-};
 constexpr WorkLimits kWorkOfCalls{3e7, 7e8};
 constexpr WorkLimits kWorkOfLargeCalls{4e8, 2e9};
+constexpr WorkLimits kWorkOfServedCalls{5e7, 1e8};
 constexpr WorkLimits kWorkOfCaches{1e7, 1.6e8};
+
+WorkLimits limits_of(const Support& support, Tier tier) {
+  if (!support.attend_only) return kWorkOfCaches;
+  return tier == Tier::kLarge ? kWorkOfLargeCalls : kWorkOfCalls;
+}
+
+// Once every pair has met, these few cases are covering ones.
+constexpr Index kCallsCoverEvery = 10;
+constexpr Index kCachesCoverEvery = 20;
+constexpr Index kServedInFive = 4;
 
 // These count the small cases of a run. A default run has enough for a whole sweep.
 constexpr Index kFirstSweep = 80;
@@ -36,16 +42,14 @@ struct Slot {
 };
 
 /// A run opens with a few small cases. Then two cases in three are covering ones, until every pair
-/// has met, and after that one in 20.
-Slot slot_of(Index index, Index turns_for_all_pairs) {
+/// has met, and after that one in `every`.
+Slot slot_of(Index index, Index turns_for_all_pairs, Index every) {
   constexpr Index kOpening = 6;
-  constexpr Index kLeastDenseTurns = 140;  // where pairs are few, the rest of these try triples
-  constexpr Index kCoveringEvery = 20;
-  const Index dense_cases = ceil_div(std::max(turns_for_all_pairs, kLeastDenseTurns), 2) * 3;
+  const Index dense_cases = ceil_div(turns_for_all_pairs, 2) * 3;
   const auto covering_before = [&](Index end) {
     const Index after_opening = std::max<Index>(0, end - kOpening);
     const Index dense = std::min(after_opening, dense_cases);
-    return dense * 2 / 3 + (after_opening - dense) / kCoveringEvery;
+    return dense * 2 / 3 + (after_opening - dense) / every;
   };
   const Index before = covering_before(index);
   return covering_before(index + 1) > before ? Slot{true, before} : Slot{false, index - before};
@@ -65,29 +69,28 @@ Generator::Generator(const Support& support, const Profile& profile, Tier tier, 
       profile_(profile),
       tier_(tier),
       seed_(seed),
-      recipes_(cover(all_factors(support, tier), tier, 1)),
+      recipes_(cover(all_factors(support, tier), limits_of(support, tier))),
       features_(support.attend_only ? feature_factors(*support.attend_only, Tier::kSmall)
                                     : Factors{}) {
+  if (support.attend_only && tier == Tier::kSmall)
+    served_ = cover(served_factors(support), kWorkOfServedCalls);
   if (!like) return;
   constexpr double kGenerosity = 4;  // a model's heads take much of the usual work by themselves
   Factors factors = all_factors(support, tier);
   like->impose(factors, support);
-  like_model_ = cover(factors, tier, kGenerosity);
+  const WorkLimits limits = limits_of(support, tier);
+  like_model_ = cover(factors, {kGenerosity * limits.usual, limits.highest});
 }
 
-Generator::Recipes Generator::cover(const Factors& factors, Tier tier, double generosity) const {
-  const WorkLimits limits = !support_.attend_only  ? kWorkOfCaches
-                            : tier == Tier::kLarge ? kWorkOfLargeCalls
-                                                   : kWorkOfCalls;
+Generator::Recipes Generator::cover(const Factors& factors, const WorkLimits& limits) const {
   const auto work = support_.attend_only ? work_of_calls : work_of_cache;
-  const double usual = generosity * limits.usual;
   return {
-      factors, usual,
+      factors, limits.usual,
       Covering(map_each(factors, [](const Factor& factor) { return std::ssize(factor.levels); }),
                {[factors, work](const Covering::Choice& choice) {
                   return work(recipe_of(factors, choice));
                 },
-                usual, limits.highest},
+                limits.usual, limits.highest},
                seed_)};
 }
 
@@ -125,8 +128,13 @@ Plan Generator::draw(Index index) const {
   if (tier_ == Tier::kLarge)
     return support_.attend_only ? draw_covering(recipes_, index)
                                 : draw_large_cache(support_, index);
-  const Slot slot = slot_of(index, recipes_.covering.turns());
-  return slot.is_covering ? draw_covering(recipes_, slot.turn) : draw_small(slot.turn);
+  const Index pairs = recipes_.covering.turns();
+  const Slot slot = slot_of(index, pairs, served_ ? kCallsCoverEvery : kCachesCoverEvery);
+  if (!slot.is_covering) return draw_small(slot.turn);
+  const Index later = slot.turn - pairs;
+  if (served_ && later >= 0 && later % 5 < kServedInFive)
+    return draw_covering(*served_, later - later / 5);
+  return draw_covering(recipes_, slot.turn);
 }
 
 Plan Generator::plan(Index index) const {

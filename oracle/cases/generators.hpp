@@ -5,6 +5,7 @@
 #include "oracle/cases/model_shape.hpp"
 #include "oracle/cases/plan.hpp"
 #include "oracle/cases/tier.hpp"
+#include "oracle/cases/work.hpp"
 
 namespace scissorhands {
 
@@ -27,7 +28,7 @@ class Generator {
     Covering covering;
   };
 
-  Recipes cover(const Factors& factors, Tier tier, double generosity) const;
+  Recipes cover(const Factors& factors, const WorkLimits& limits) const;
   /// These work only inside rc::gen::exec.
   Plan draw(Index index) const;
   Plan draw_covering(const Recipes& recipes, Index turn) const;
@@ -38,7 +39,7 @@ class Generator {
   Tier tier_;
   std::uint64_t seed_;
   Recipes recipes_;
-  std::optional<Recipes> like_model_;
+  std::optional<Recipes> served_, like_model_;
   Factors features_;
 };
 

@@ -22,7 +22,8 @@ enum class InputKind {
   kOneHotValues,     ///< the output shows the attention itself
   kNarrowGroups,     ///< rows that are flat, nearly so, or far from zero: hard for a quantiser
   kStrongAmongWeak,  ///< one token outweighs all the others, whose values share its sign
-  // Only calls of attention have these two:
+  // Only calls of attention have these three:
+  kOutliers,    ///< a few logits lie far above or below all the others
   kNeedles,     ///< each query singles out a token at some edge, which it may not be meant to see
   kBottomless,  ///< one exact logit, as low as the type allows
   // With one-hot keys, q dictates every α:
@@ -30,7 +31,7 @@ enum class InputKind {
   kNewestLow,      ///< only the r+1 newest tokens are marked
   kHairline,       ///< α = (1 ± 2^−13)·threshold
 };
-inline constexpr Index kInputKinds = 19;
+inline constexpr Index kInputKinds = 20;
 
 std::string_view name(InputKind kind);
 constexpr bool is_scripted(InputKind kind) { return kind >= InputKind::kNearThreshold; }

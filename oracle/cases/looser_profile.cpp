@@ -21,6 +21,10 @@ bool depends_on_profile(const Failure& failure) {
 
 bool may_be_overflow(const Failure& failure) { return !std::isfinite(failure.actual.value_or(0)); }
 
+bool widens_lag(const std::string& profile, const std::string& declared) {
+  return Profile::parse(profile, "the profile").lag > Profile::parse(declared, "the profile").lag;
+}
+
 /// Of two items with one key, the later is the wider, and the one that counts.
 std::string profile_of(const Items& kept, const Items& added) {
   const auto key = [](std::string_view item) { return item.substr(0, item.find('=')); };
@@ -120,17 +124,21 @@ std::optional<std::string> looser_profile(Subject& subject, const Counterexample
   std::vector<Counterexample> examples{example};
   bool needs_overflow = false;
   const auto verdict = [&](const std::string& profile) {
-    Verdict worst = Verdict::kPass;
-    needs_overflow = true;
+    bool passes_any = false;
     for (const Counterexample& known : examples) {
       if (deadline.has_passed()) return Verdict::kFail;
       const Verdict own = run_case(trial.under(profile), known.test).verdict;
       if (own == Verdict::kFail) return own;
-      if (own == Verdict::kPass) needs_overflow = false;
-      // A case that overflows 16 bits lies outside the domain of the items that round to them.
-      if (own != Verdict::kPass && !may_be_overflow(known.failure)) worst = own;
+      passes_any = passes_any || own == Verdict::kPass;
     }
-    return worst;
+    // A case that overflows 16 bits lies outside the domain of the items that round to them. That
+    // is no evidence of such an item, but a lagging maximum shows in no other way.
+    needs_overflow = !passes_any && !widens_lag(profile, declared);
+    const auto overflows = [](const Counterexample& known) {
+      return may_be_overflow(known.failure);
+    };
+    return passes_any || std::ranges::all_of(examples, overflows) ? Verdict::kPass
+                                                                  : Verdict::kUnsupported;
   };
   for (Index checks = 0; checks < kMostChecks; ++checks) {
     if (!depends_on_profile(examples.back().failure) || examples.back().repeats == false) break;

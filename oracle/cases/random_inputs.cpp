@@ -81,16 +81,29 @@ double RandomInputs::smallest_normal() const {
 }
 
 std::optional<RandomInputs::Aim> RandomInputs::aim(Index position) const {
-  // A first token with this logit weighs as much as all the others together.
-  const auto balance = [&] { return std::log(static_cast<double>(setup_.options.budget)); };
+  const auto length = static_cast<double>(setup_.options.budget);
+  // A first token with this logit weighs as much as all the others together, in spite of a bias.
+  const auto balance = [&] {
+    const std::vector<double>& slopes = setup_.features.alibi_slopes;
+    return std::log(length) + (slopes.empty() ? 0 : slopes[style_ % slopes.size()] * length);
+  };
   switch (kind_) {
     case InputKind::kExtremeLogits:
       return Aim{
           styled({128, -128, stream(position, Stream::kChoice).chance(0.5) ? 128.0 : -128.0})};
     case InputKind::kDistantLogits:
       return Aim{styled({-60000, 60000, -0x1p17, -60000, -0x1p19}), 1, 256};
-    case InputKind::kRisingLogits:
-      return Aim{styled({0.25, 1, 4}) * static_cast<double>(position % 256), 0.1};
+    case InputKind::kRisingLogits: {
+      // They rise steeply in each stretch of 256, or else gently all along the row.
+      const double stretch = static_cast<double>(position % 256);
+      const double row = static_cast<double>(position) / length;
+      return Aim{styled({stretch / 4, stretch, 4 * stretch, 16 * row, 40 * row}), 0.1};
+    }
+    case InputKind::kOutliers: {
+      Random choice = stream(position, Stream::kChoice);
+      const double outlier = styled({-1, -1, 1}) * std::exp2(3 + 6 * choice.uniform());
+      return Aim{choice.chance(std::max(0.01, 2 / (length + 4))) ? outlier : 0};
+    }
     case InputKind::kSink: return Aim{position == 0 ? balance() + styled({4, 10, 22}) : 0};
     case InputKind::kStrongAmongWeak:
       return Aim{position == 0 ? balance() + styled({1, 2, 3, 4}) : 0, 0.1};
@@ -168,6 +181,7 @@ std::string_view name(InputKind kind) {
                                                              "one-hot values",
                                                              "narrow groups",
                                                              "one strong key among weak ones",
+                                                             "a few logits far from the others",
                                                              "queries that single out tokens",
                                                              "one exact, very low logit",
                                                              "attention near the threshold",

@@ -97,8 +97,11 @@ double work_of(const Plan& plan) {
   }
   if (plan.attends_only()) return work;
   const auto steps = static_cast<double>(plan.tokens());
-  return work + heads.work_of_steps(
-                    steps, std::min(steps / 2, static_cast<double>(plan.setup.options.budget)));
+  const CacheOptions& options = plan.setup.options;
+  const Index evictions = std::max<Index>(0, plan.tokens() - options.budget) / options.drop;
+  work += kWorkOfCall * static_cast<double>(evictions);
+  return work +
+         heads.work_of_steps(steps, std::min(steps / 2, static_cast<double>(options.budget)));
 }
 
 }  // namespace scissorhands

@@ -7,6 +7,11 @@
 
 namespace scissorhands {
 
+/// A case takes the usual work, unless one pair of sizes needs more.
+struct WorkLimits {
+  double usual, highest;
+};
+
 /// These estimate a case before it is drawn.
 double work_of_calls(const Recipe& recipe);
 double work_of_cache(const Recipe& recipe);

@@ -225,6 +225,7 @@ std::vector<Field> with_feature_fields(std::vector<Field> table) {
                 placement_field<&Placement::far_exponent, 32>("far_exponent"),
                 placement_field<&Placement::table_slack, 1 << 16>("table_slack"),
                 placement_field<&Placement::shares_pages, 1>("shares_pages"),
+                placement_field<&Placement::page_runs, 1>("page_runs"),
                 placement_field<&Placement::strides, kLargestCount>("strides")});
   return table;
 }

@@ -31,6 +31,7 @@ struct Placement {
   Index far_exponent = 0;  ///< the pool has more elements than 2 to this power; 0 for no such need
   Index table_slack = 0;   ///< further unused entries in each row of the block table
   Index shares_pages = 0;  ///< not 0 if rows that begin with the same tokens share those pages
+  Index page_runs = 0;     ///< not 0 if nearly every page follows the one before it in the pool
   Index strides = 0;       ///< the seed of the strides; 0 for dense tensors
 };
 

@@ -50,6 +50,10 @@ std::string read_profile(const TensorFile& file) {
 
 Trace read_trace_of_calls(const TensorFile& file) {
   constexpr std::array<std::string_view, 2> kFlagNames{"0", "1"};
+  if (file.tensors.contains("dropped_at")) {
+    throw InputError("{}: 'dropped_at' belongs to a trace of a cache, which has version 1",
+                     file.path.string());
+  }
   auto [setup, calls] = read_attention_calls(file);
   const Shape& queries = file.tensors.at("q").shape;
   const Tensor& out =

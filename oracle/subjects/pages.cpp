@@ -22,6 +22,15 @@ void shuffle(Integers& pages, Random random) {
   for (Index i = std::ssize(pages) - 1; i > 0; --i) std::swap(pages[i], pages[random.below(i + 1)]);
 }
 
+/// As in a pool that was handed out in order, and in which a few pages have since been replaced.
+void displace_some(Integers& pages, Random random) {
+  constexpr Index kPagesForEachSwap = 100;
+  for (Index i = 0; i <= std::ssize(pages) / kPagesForEachSwap; ++i) {
+    const Index first = random.below(std::ssize(pages));
+    std::swap(pages[first], pages[random.below(std::ssize(pages))]);
+  }
+}
+
 constexpr std::string_view kPageSizeKey = "page_size=";
 
 Index take_page_size(const std::vector<Index>& sizes, std::vector<std::string>& tuning) {
@@ -67,7 +76,7 @@ bool are_same_tokens(const AttentionCall& call, const CacheSetup& setup, Index f
 }
 
 /// Adds the pages in use to `map`, and returns each row's by their numbers there. As in a prefix
-/// cache, only full pages that lie before a row's queries are shared.
+/// cache, only full pages are shared.
 std::vector<Integers> number_pages(const AttentionCall& call, const CacheSetup& setup, bool shares,
                                    PageMap& map) {
   const Index size = map.page_size;
@@ -82,7 +91,7 @@ std::vector<Integers> number_pages(const AttentionCall& call, const CacheSetup& 
     bool is_prefix = shares;
     for (Index i = freed; i * size < length; ++i) {
       const Index first = starts[row] + i * size;
-      const bool can_share = shares && (i + 1) * size <= first_query;
+      const bool can_share = shares && (i + 1) * size <= length;
       if (is_prefix && can_share) {
         const auto same = std::ranges::find_if(shareable[i], [&](Index page) {
           return are_same_tokens(call, setup, first, map.pages[page].first_token, size);
@@ -117,16 +126,17 @@ Index wanted_pool(const CacheSetup& setup, const AttendOnly& form, const Paging&
 
 /// The place of each page in use, and then of the spare ones. In a pool with room left, the pages
 /// in use reach down from its very end.
-Integers place_pages(Index used, Index pool, const Paging& paging) {
+Integers place_pages(Index used, Index pool, const Paging& paging, bool in_runs) {
+  const auto disorder = in_runs ? displace_some : shuffle;
   Integers places(used);
   const bool is_full = pool == used + kSparePages;
-  const Index step = paging.shuffle ? (pool - kSparePages) / used : 1;
+  const Index step = paging.shuffle && !in_runs ? (pool - kSparePages) / used : 1;
   for (Index i = 0; i < used; ++i)
     places[i] = static_cast<std::int32_t>(is_full ? i : pool - 1 - (used - 1 - i) * step);
-  if (paging.shuffle && !is_full) shuffle(places, {*paging.shuffle});
+  if (paging.shuffle && !is_full) disorder(places, {*paging.shuffle});
   for (Index i = 0; i < kSparePages; ++i)
     places.push_back(static_cast<std::int32_t>(is_full ? used + i : i));
-  if (paging.shuffle && is_full) shuffle(places, {*paging.shuffle});
+  if (paging.shuffle && is_full) disorder(places, {*paging.shuffle});
   return places;
 }
 
@@ -147,15 +157,18 @@ PageMap map_pages(const AttentionCall& call, const CacheSetup& setup, const Atte
                   const Paging& paging) {
   const Index longest = std::ranges::max(call.lengths);
   if (paging.page_size == 0) return map_dense_rows(call, longest + kSpareSlots);
+  // An engine's table has room for the longest row that it may ever get, and keeps that shape.
+  const Index slack = setup.placement.table_slack;
+  const Index room = slack > 0 ? std::max(longest, setup.options.budget + 1) : longest;
   PageMap map{.page_size = paging.page_size,
-              .table_width = ceil_div(longest, paging.page_size) + 1 + setup.placement.table_slack,
+              .table_width = ceil_div(room, paging.page_size) + 1 + slack,
               .indptr = {0}};
   const std::vector<Integers> rows =
       number_pages(call, setup, paging.shuffle && setup.placement.shares_pages != 0, map);
   const Index used = std::ssize(map.pages);
   map.pages.resize(used + kSparePages);
   map.pool_pages = std::max(used + kSparePages, wanted_pool(setup, form, paging));
-  const Integers places = place_pages(used, map.pool_pages, paging);
+  const Integers places = place_pages(used, map.pool_pages, paging, setup.placement.page_runs != 0);
 
   // The table's unused entries name a spare page, and so do those of freed pages.
   map.table.assign(call.rows() * map.table_width, places.back());

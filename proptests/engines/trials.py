@@ -132,7 +132,7 @@ TRIALS = (
     Trial(
         "vllm-decode-ungrouped",
         vllm_adapters.decode,
-        {"lse": "e", "groups": 1, "profile": "products16"},
+        {"lse": "e", "groups": 1},
         cases=60,
         fails_in=(VLLM_35,),
         confirmation=confirmations.logits_overflow_fp16,

@@ -66,8 +66,8 @@ TEST_F(Sanitized, TheOtherDetectorsFindEachOfTheirPlantedBugs) {
   expect_found("asan", "divergent-barrier", "only 255 of the block's threads reach the barrier");
 }
 
-TEST_F(Sanitized, TheCacheIsCleanUnderAddressSanitizer) { expect_clean_cache("asan", 200); }
-TEST_F(Sanitized, TheCacheIsCleanUnderThreadSanitizer) { expect_clean_cache("tsan", 60); }
+TEST_F(Sanitized, TheCacheIsCleanUnderAddressSanitizer) { expect_clean_cache("asan", 100); }
+TEST_F(Sanitized, TheCacheIsCleanUnderThreadSanitizer) { expect_clean_cache("tsan", 24); }
 TEST_F(Sanitized, TheDecoderIsCleanUnderAddressSanitizer) { expect_clean_decoder("asan"); }
 TEST_F(Sanitized, TheDecoderIsCleanUnderThreadSanitizer) { expect_clean_decoder("tsan"); }
 

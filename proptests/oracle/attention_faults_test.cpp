@@ -76,12 +76,13 @@ std::vector<CorrectVariant> variants_that_need_an_item() {
 
 class ProfileItems : public testing::TestWithParam<CorrectVariant> {};
 
-TEST_P(ProfileItems, AreNeededByTheirVariantAndAWiderProfileIsFoundForIt) {
+TEST_P(ProfileItems, AreNeededByTheirVariantAndAreFoundForIt) {
   Subject subject = open_kernel(std::string(GetParam().name) + "@strict");
-  const CheckResult result = default_check(subject);
+  const CheckResult result = check(subject, {});
   ASSERT_EQ(result.verdict, Verdict::kFail);
-  const CheckRequest request{.cases = std::max<Index>(30, result.failed_case + 1)};
-  EXPECT_TRUE(looser_profile(subject, *result.counterexample, request)) << message_of(result);
+  const CheckRequest request{.cases = std::max<Index>(100, result.failed_case + 1)};
+  EXPECT_EQ(looser_profile(subject, *result.counterexample, request), GetParam().profile)
+      << message_of(result);
 }
 
 TEST_P(ProfileItems, HaveAMutantThatIsJudgedUnderThem) {

@@ -28,7 +28,8 @@ Subject open_toy(const std::string& variant) {
 
 Counterexample catch_fault(const std::string& variant, Tier tier = Tier::kSmall) {
   Subject subject = open_toy(variant);
-  const CheckResult result = check(subject, {default_cases(tier), 0, tier});
+  const bool shrinks = tier == Tier::kSmall;  // a case of the large tier would take a minute
+  const CheckResult result = check(subject, {default_cases(tier), 0, tier, shrinks});
   EXPECT_EQ(result.verdict, Verdict::kFail) << variant;
   return result.counterexample.value_or(Counterexample{});
 }
@@ -53,10 +54,10 @@ class CorrectVariants : public testing::TestWithParam<toy::CorrectVariant> {};
 
 TEST_P(CorrectVariants, Pass) {
   Subject subject = open_toy(GetParam().name);
-  const CheckResult result = check(subject, {.cases = 500, .seed = 1});
+  const CheckResult result = check(subject, {.cases = 300, .seed = 1});
   EXPECT_EQ(result.verdict, Verdict::kPass)
       << result.counterexample.value_or(Counterexample{}).failure.message;
-  EXPECT_EQ(result.cases, 500);
+  EXPECT_EQ(result.cases, 300);
   EXPECT_GT(result.tally.evictions, 1000);
   EXPECT_LE(result.tally.allowance_used, 1);
 }

@@ -178,7 +178,7 @@ TEST(Coverage, WholeCachesEvictOftenAndTakeLongChunksAfterwards) {
     return evictions(plan) > 0 ? plan.setup.options.drop : 0;
   };
   EXPECT_GT(largest(plans, chunk), 256);
-  EXPECT_GT(largest(plans, longest_life), 8192);
+  EXPECT_GT(largest(plans, longest_life), 2048);
 }
 
 TEST(Coverage, TheLargeTierReachesItsSizes) {

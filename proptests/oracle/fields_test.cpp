@@ -25,7 +25,7 @@ CacheSetup setup_with_every_feature() {
   setup.attention.sliding_window = 11;
   setup.attention.softcap = 30;
   setup.features = {3, true, {0.5}, {0.25}, ByteFormat::kE5M2, ScaleKind::kToken};
-  setup.placement = {300, 31, 1000, 1, 77};
+  setup.placement = {300, 31, 1000, 1, 1, 77};
   return setup;
 }
 

@@ -99,7 +99,8 @@ TEST(Trace, AMalformedOneIsRefused) {
   const auto refused = [](const std::function<void(Editable&)>& edit, std::string_view fragment) {
     return refuses([&] { judge_edited(edit); }, fragment);
   };
-  EXPECT_TRUE(refused([](Editable& file) { file.metadata["version"] = "2"; }, "upgrade"));
+  EXPECT_TRUE(refused([](Editable& file) { file.metadata["version"] = "3"; }, "upgrade"));
+  EXPECT_TRUE(refused([](Editable& file) { file.metadata["version"] = "2"; }, "'dropped_at'"));
   EXPECT_TRUE(refused([](Editable& file) { file.metadata.erase("budget"); }, "lack 'budget'"));
   EXPECT_TRUE(refused([](Editable& file) { file.metadata["budget"] = "20%"; }, "whole number"));
   EXPECT_TRUE(refused([](Editable& file) { file.metadata["kv"] = "int4"; }, "no tensor 'k_code'"));
@@ -173,6 +174,20 @@ TEST(SavedCase, OfVersionTwoIsRefusedIfItsLengthsAndTokensDisagree) {
   EXPECT_TRUE(refused({}, "no call"));
 }
 
+TEST(Trace, ScalesAreFloat32AndComeWithCodes) {
+  const Scratch scratch;
+  Editable file(source_path("data/formats/trace-v2.safetensors"));
+  const auto read = [&] { read_trace(file.save(scratch)); };
+  file.tensors["k_scale"].dtype = "I32";
+  EXPECT_TRUE(refuses(read, "'k_scale' must be F32"));
+  for (const char* name : {"k", "v"}) {
+    NamedTensor& tensor = file.tensors[name];
+    tensor.dtype = file.tensors["q"].dtype;
+    tensor.bytes.resize(tensor.bytes.size() * dtype_size(tensor.dtype).value_or(0));
+  }
+  EXPECT_TRUE(refuses(read, "does not have an 8-bit type"));
+}
+
 TEST(Metadata, AUsersOwnKeysArePassedOver) {
   const auto add_notes = [](Editable& file) {
     file.metadata.insert({{"author", "me"}, {"layer-budget", "see the notes"}});
@@ -182,8 +197,8 @@ TEST(Metadata, AUsersOwnKeysArePassedOver) {
     file.metadata["fill"] = "only a saved case has this field";
   });
   EXPECT_EQ(outcome.verdict, Verdict::kPass);
-  for (const Path& fixture :
-       {source_path("data/formats/case-v1.safetensors"), attention_fixture()}) {
+  for (const Path& fixture : {source_path("data/formats/case-v1.safetensors"),
+                              source_path("data/formats/case-v3.safetensors")}) {
     const Scratch scratch;
     Editable file(fixture);
     add_notes(file);
