@@ -18,7 +18,7 @@ using draw::chance;
 using draw::one_of;
 
 // The number of calls has a limit, so that a case's cost grows only in step with its lengths.
-constexpr Index kCallsOfSmallCase = 12;
+constexpr Index kCallsOfSmallCase = 10;
 
 Index draw_longest_small_row() {
   const Index kind = between(0, 99);

@@ -179,6 +179,20 @@ Plan draw_long_cache(const Support& support, Index turn) {
   return plan;
 }
 
+Plan draw_default_cache(const Support& support, Index turn) {
+  Plan plan{.inputs = turn % 4 < 2 ? InputKind::kPeaked : InputKind::kGaussian};
+  draw_types(plan.setup, support, 0);
+  CacheOptions& options = plan.setup.options;
+  options.budget = turn % 2 == 0 ? 512 : 256;
+  options.drop = options.budget / 2;
+  options.count = support.counts.front();
+  options.threshold = support.thresholds.front();
+  set_heads(plan.setup, support, 1, one_of({1, 2}), 16);
+  set_batch(plan, support, 1);
+  set_prompt(plan, options.budget + 1 + 2 * options.drop);
+  return plan;
+}
+
 Plan draw_long_life(const Support& support) {
   Plan plan;
   draw_types(plan.setup, support, 0);

@@ -11,6 +11,8 @@ Plan draw_small_cache(const Support& support);
 /// Rows that cross several pages or splits of hundreds of tokens, with unequal lengths and more
 /// than one head. Many kernels have no way to make those tiny.
 Plan draw_long_cache(const Support& support, Index turn);
+/// The options that users get by default, at budgets that are powers of two.
+Plan draw_default_cache(const Support& support, Index turn);
 /// A small cache whose positions pass 2,048, the last of the integers that fp16 holds in a row.
 Plan draw_long_life(const Support& support);
 /// Two sequences go through the recipe's history, and any others take a few tokens beside them.

@@ -32,8 +32,8 @@ constexpr Index kBottomlessEvery = 60;
 constexpr Index kFirstBottomless = 7;
 constexpr Index kLongCacheEvery = 200;
 constexpr Index kFirstLongCache = 30;
-constexpr Index kLongLifeEvery = 400;
 constexpr Index kFirstLongLife = 50;
+constexpr Index kFirstDefaultCache = 70;
 
 /// A case of the small tier, and how many of its kind came before it.
 struct Slot {
@@ -102,10 +102,12 @@ Plan Generator::draw_covering(const Recipes& recipes, Index turn) const {
 
 Plan Generator::draw_small(Index turn) const {
   if (!support_.attend_only) {
-    if (turn % kLongLifeEvery == kFirstLongLife) return draw_long_life(support_);
-    return turn % kLongCacheEvery == kFirstLongCache
-               ? draw_long_cache(support_, turn / kLongCacheEvery)
-               : draw_small_cache(support_);
+    switch (turn % kLongCacheEvery) {
+      case kFirstLongCache: return draw_long_cache(support_, turn / kLongCacheEvery);
+      case kFirstLongLife: return draw_long_life(support_);
+      case kFirstDefaultCache: return draw_default_cache(support_, turn / kLongCacheEvery);
+      default: return draw_small_cache(support_);
+    }
   }
   const Recipe plainest = recipe_of(features_, Covering::Choice(features_.size()));
   if (turn >= kFirstSweep && turn % kSweepEvery == 0)

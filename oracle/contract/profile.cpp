@@ -30,9 +30,9 @@ std::string plain_items() {
 
 std::span<const Allowance> allowances() {
   static constexpr auto kAllowances = std::to_array<Allowance>({
+      {"tanh=1e-6", "its tanh is made from an exponential"},
       {"truncate", "its additions truncate", &Profile::truncates},
       {"lag=8", "its running maximum lags, so that weights reach 256"},
-      {"tanh=1e-6", "its tanh is made from an exponential"},
       {"tanh=2e-5", "its tanh is the hardware's approximate one"},
       {"dequant16", "it rounds dequantised keys and values to 16 bits", &Profile::dequant16},
       {"p16", "it rounds the weights to 16 bits", &Profile::p16},

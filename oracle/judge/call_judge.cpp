@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
+#include <numeric>
 
 #include "oracle/judge/attention_judge.hpp"
 #include "oracle/judge/bounds/rounding.hpp"
@@ -58,6 +59,15 @@ Index origin_of(BiasOrigin origin, Index first_position, Index query) {
     case BiasOrigin::kQueryIndex: return query;
     default: return first_position + query;
   }
+}
+
+/// Threads spin for a while after their work, and so take the cores from the subject's next call.
+bool is_worth_threads(const AttentionCall& call, const HeadShape& heads) {
+  constexpr double kLeastProducts = 3e7;
+  const double logits =
+      std::inner_product(call.lengths.begin(), call.lengths.end(), call.query_lengths.begin(), 0.0,
+                         std::plus{}, std::multiplies<double>{});
+  return logits * static_cast<double>(heads.query_width()) >= kLeastProducts;
 }
 
 }  // namespace
@@ -149,13 +159,18 @@ std::optional<Failure> CallJudge::judge(const AttentionCall& call, const Attenti
   const std::vector<Index> first_tokens = starts_of(call.lengths);
   const std::vector<Index> first_queries = starts_of(call.query_lengths);
   std::vector<HeadRuling> rulings(call.rows() * kv_heads);
-  parallel_for(std::ssize(rulings), [&](Index i) {
+  const auto judge_one = [&](Index i) {
     const Index row = i / kv_heads;
     const RowPlace place{first_tokens[row], call.lengths[row], first_queries[row],
                          call.query_lengths[row]};
     rulings[i] = place.length == 0 ? judge_empty(answer, place, i % kv_heads)
                                    : judge_head(call, answer, place, i % kv_heads);
-  });
+  };
+  if (is_worth_threads(call, setup_.heads)) {
+    parallel_for(std::ssize(rulings), judge_one);
+  } else {
+    for (Index i = 0; i < std::ssize(rulings); ++i) judge_one(i);
+  }
 
   for (Index i = 0; i < std::ssize(rulings); ++i) {
     tally_.allowance_used = std::max(tally_.allowance_used, rulings[i].allowance_used);

@@ -71,6 +71,7 @@ Traits traits_of_calls(const Plan& plan, const AttendOnly& form) {
         {"alibi", !setup.features.alibi_slopes.empty()},
         {"strided", setup.placement.strides != 0},
         {"shared_prefix", plan.shared_tokens > 0},
+        {"page_runs", setup.placement.page_runs != 0},
         {"wide_table", setup.placement.table_slack > 0}}) {
     if (is_on) traits.emplace_back(feature, "on");
   }
@@ -107,7 +108,7 @@ std::vector<std::string> pairs_that_never_meet(const std::vector<Traits>& cases,
 }
 
 TEST(Coverage, EveryPairOfSizesValuesAndFeaturesOccursEarlyInCallsOfAttention) {
-  for (const auto& [variant, traits] : {std::pair("attend", 51), std::pair("attend-plain", 25)}) {
+  for (const auto& [variant, traits] : {std::pair("attend", 52), std::pair("attend-plain", 26)}) {
     const Support support = support_of(variant);
     for (std::uint64_t seed = 0; seed < 10; ++seed) {
       const auto cases =

@@ -47,6 +47,27 @@ TEST(Pages, OnlyThoseBeforeEveryQuerysWindowAreFreed) {
   EXPECT_EQ(pool.keys_of(0), (std::vector<double>{0, 0, 0, 0, 5, 6, 7, 8, 9, 10}));
 }
 
+TEST(Pages, InRunsOnlyAFewAreOutOfOrder) {
+  Pool pool;
+  pool.call = {.lengths = {600}, .query_lengths = {1}};
+  const auto breaks = [&] {
+    const std::vector<std::int32_t> pages = pool.map().indices;
+    return std::ranges::count_if(consecutive(1, 299),
+                                 [&](Index i) { return pages[i] != pages[i - 1] + 1; });
+  };
+  EXPECT_GT(breaks(), 280);
+  pool.setup.placement.page_runs = 1;
+  EXPECT_GT(breaks(), 0);
+  EXPECT_LE(breaks(), 16);
+}
+
+TEST(Pages, AWideTableHasTheSameShapeInEveryCall) {
+  Pool pool;
+  pool.setup.options.budget = 99;
+  pool.setup.placement.table_slack = 10;
+  EXPECT_EQ(pool.map().table_width, 50 + 1 + 10);
+}
+
 TEST(Pages, AFarPoolHasAPageInUsePastItsPowerOfTwoOnlyIfThatIsDeclared) {
   Pool pool;
   pool.setup.heads.head_dim = 64;

@@ -47,6 +47,8 @@ Faults window_faults() {
   return {
       {"window-one-too-many", kind, "W + 1 keys",
        [](Parts& p) { p.read_call = [](Call& c) { c.window += c.window > 0 ? 1 : 0; }; }},
+      {"window-of-one-is-off", kind, "W − 1 = 0 is taken to mean no window",
+       [](Parts& p) { p.read_call = [](Call& c) { c.window = c.window == 1 ? 0 : c.window; }; }},
       {"fixed-window-one-too-few", kind, "W − 1 keys, where only one W is declared",
        [](Parts& p) { p.read_call = [](Call& c) { --c.window; }; }, "attend-fixed-window"},
       {"window-of-first-query", kind, "every query's window begins where the first one's does",

@@ -126,6 +126,15 @@ Faults page_faults() {
        kPlain, Tier::kLarge},
       {"page-has-one-owner", kind, "a page that two rows share counts for one of them",
        [](Parts& p) { p.mask = hide_shared_pages; }, kPlain},
+      {"run-taken-on-trust", kind, "a row of 64 pages whose ends fit one run is read as one",
+       [](Parts& p) {
+         p.page = [](const Call& c, Index row, Index entry) -> Index {
+           const std::int32_t* pages = c.table + row * c.table_width;
+           const Index last = c.pages_of(row) - 1;
+           return last >= 63 && pages[last] - pages[0] == last ? pages[0] + entry : pages[entry];
+         };
+       },
+       kPlain},
       {"wide-table", kind, "the table is taken to be at most 32 entries wider than needed",
        [](Parts& p) {
          p.read_call = [](Call& c) {
@@ -148,6 +157,16 @@ Faults faults_where_two_meet() {
            for (float& y : answer.output) y /= q.call.v_scale[0];
          };
        }},
+      {"fast-path-straddles", kind,
+       "at D = 128, past 1,024 tokens, 8 heads of a group of 12 read one KV head",
+       [](Parts& p) {
+         p.kv_head = [](Index head, const Call& c) {
+           const bool is_fast = c.head_dim == 128 && c.group() > 4 && c.group() % 4 == 0 &&
+                                *std::max_element(c.lengths, c.lengths + c.rows) > 1024;
+           return (is_fast ? head / 8 * 8 : head) / c.group();
+         };
+       },
+       kPlain},
       {"many-rows-lack-window", kind, "past 32 rows, the window is ignored",
        [](Parts& p) { p.read_call = [](Call& c) { c.window = c.rows > 32 ? 0 : c.window; }; }},
       {"wide-groups-share-sinks", kind, "heads past the 16th of a group take the first ones' sinks",
