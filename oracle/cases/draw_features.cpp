@@ -6,7 +6,6 @@
 
 #include "oracle/cases/draw.hpp"
 #include "oracle/cases/draw_setup.hpp"
-#include "oracle/cases/work.hpp"
 #include "reference/base/random.hpp"
 
 namespace scissorhands {
@@ -91,18 +90,16 @@ void draw_shared_prefix(Plan& plan, const Recipe& recipe, const Support& support
   }
 }
 
-/// As when all requests have one system prompt. It is left out where it would double the work.
-void extend_all_past_prefix(Plan& plan) {
-  constexpr double kLittleWork = 1e7;
-  Plan longer = plan;
-  for (CallPlan& call : longer.calls) {
-    const Index longest = longest_of(call).length;
-    for (RowPlan& row : call) {
-      if (row.length > 0 && row.length <= plan.shared_tokens)
-        row.length = std::min(longest, plan.shared_tokens + draw::between(0, 20));
-    }
+/// The prompt fills whole pages, and every row goes on past it.
+void draw_system_prompt(Plan& plan, Index page_size) {
+  constexpr Index kSpread = 64;
+  plan.setup.placement.shares_pages = 1;
+  plan.shared_tokens = page_size * (ceil_div(kShortestSystemPrompt, page_size) +
+                                    draw::between(0, kSpread / page_size));
+  for (CallPlan& call : plan.calls) {
+    for (RowPlan& row : call)
+      row.length = std::max(row.length, plan.shared_tokens + draw::between(1, 20));
   }
-  if (work_of(longer) <= 2 * work_of(plan) + kLittleWork) plan = std::move(longer);
 }
 
 /// It hides some of the longest row, however long. The windows of models are powers of two.
@@ -127,6 +124,11 @@ void draw_features(Plan& plan, const Recipe& recipe, const Support& support) {
   setup.placement = recipe.setup.placement;
   setup.attention.softcap = recipe.setup.attention.softcap;
   if (setup.features.latent) fit_latent_dims(setup, support);
+  if (recipe.has_system_prompt) {
+    draw_system_prompt(plan, recipe.page_size);
+  } else if (setup.placement.shares_pages != 0) {
+    draw_shared_prefix(plan, recipe, support);
+  }
   const Index longest = plan.longest_row();
   setup.attention.sliding_window = recipe.window_follows_length ? draw_wide_window(longest)
                                    : recipe.window.most > 0     ? draw_length(recipe.window)
@@ -134,12 +136,10 @@ void draw_features(Plan& plan, const Recipe& recipe, const Support& support) {
   draw_head_terms(setup, longest);
   setup.placement.pool_pages = draw_size(recipe.pool_pages);
   if (setup.placement.strides != 0) setup.placement.strides = draw::between(1, 1'000'000);
-  if (setup.placement.shares_pages != 0) draw_shared_prefix(plan, recipe, support);
   for (CallPlan& call : plan.calls) {
     draw_queries(call, recipe.queries);
     if (recipe.has_empty_rows) add_empty_rows(call, support);
   }
-  if (setup.placement.shares_pages != 0 && draw::chance(60)) extend_all_past_prefix(plan);
 }
 
 }  // namespace scissorhands

@@ -49,6 +49,32 @@ Factor type_factor(const std::vector<FloatType>& types) {
   return factor_of("type", types, [](Recipe& recipe, FloatType type) { recipe.setup.type = type; });
 }
 
+Factor rows_factor(const Classes& classes, const Support& support) {
+  Factor factor = member_factor("rows", &Recipe::rows, classes);
+  if (support.attend_only && support.attend_only->is_paged() && support.attend_only->shuffles &&
+      support.max_batch > 1) {
+    factor.levels.emplace_back([rows = cut({{8, 12}}, support.max_batch).front()](Recipe& recipe) {
+      recipe.rows = rows;
+      recipe.has_system_prompt = true;
+    });
+  }
+  return factor;
+}
+
+/// One factor with a level for each pair of theirs. Any third factor then meets every such pair.
+Factor product_of(const Factor& first, const Factor& second) {
+  Factor product{first.name};
+  for (const Factor::Level& one : first.levels) {
+    for (const Factor::Level& other : second.levels) {
+      product.levels.emplace_back([one, other](Recipe& recipe) {
+        one(recipe);
+        other(recipe);
+      });
+    }
+  }
+  return product;
+}
+
 Factors shape_factors(const Support& support, Tier tier) {
   const bool is_large = tier == Tier::kLarge;
   const Classes rows =
@@ -62,7 +88,7 @@ Factors shape_factors(const Support& support, Tier tier) {
                                 : Classes{{8, 16},    {17, 63},   {64, 64},  {65, 127},
                                           {128, 128}, {129, 255}, {256, 256}};
   const bool takes_any_scale = support.declared.usual_scale == 0;
-  return {member_factor("rows", &Recipe::rows, up_to(rows, support.max_batch)),
+  return {rows_factor(up_to(rows, support.max_batch), support),
           member_factor("kv_heads", &Recipe::kv_heads, up_to(kv_heads, support.max_kv_heads)),
           member_factor("group", &Recipe::group,
                         support.groups.empty() ? up_to(groups, support.max_group)
@@ -239,23 +265,25 @@ Factors feature_factors(const AttendOnly& form, Tier tier) {
 Factors served_factors(const Support& support) {
   using enum InputKind;
   Factors factors = all_factors(support, Tier::kSmall);
-  const auto replace = [&](const Factor& factor) {
-    *std::ranges::find(factors, factor.name, &Factor::name) = factor;
+  const auto named = [&](std::string_view name) {
+    return std::ranges::find(factors, name, &Factor::name);
   };
+  const auto replace = [&](const Factor& factor) { *named(factor.name) = factor; };
   std::vector<FloatType> types = support.types;
   if (types.size() > 1) std::erase(types, FloatType::kF32);
   replace(type_factor(types));
   replace({"scale", {[](Recipe&) {}}});
-  replace(
-      member_factor("rows", &Recipe::rows, cut({{1, 2}, {8, 16}, {65, 80}}, support.max_batch)));
+  replace(rows_factor(cut({{1, 2}, {8, 16}, {65, 80}}, support.max_batch), support));
   replace(
       member_factor("kv_heads", &Recipe::kv_heads, cut({{2, 2}, {8, 8}}, support.max_kv_heads)));
   if (support.groups.empty()) {
     replace(member_factor("group", &Recipe::group,
-                          cut({{4, 4}, {5, 7}, {8, 8}, {12, 12}, {16, 16}}, support.max_group)));
+                          cut({{4, 4}, {5, 7}, {8, 8}, {12, 12}}, support.max_group)));
   }
-  replace(member_factor("head_dim", &Recipe::head_dim,
-                        among({{64, 64}, {128, 128}}, support.head_dims, false)));
+  replace(product_of(*named("group"),
+                     member_factor("head_dim", &Recipe::head_dim,
+                                   among({{64, 64}, {128, 128}}, support.head_dims, false))));
+  factors.erase(named("head_dim"));
   replace(member_factor("length", &Recipe::length,
                         cut({{257, 600}, {1025, 1300}, {2049, 2300}, {4097, 4400}, {8193, 8500}},
                             support.attend_only->max_length)));

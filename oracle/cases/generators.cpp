@@ -11,7 +11,7 @@ namespace scissorhands {
 namespace {
 
 constexpr WorkLimits kWorkOfCalls{3e7, 7e8};
-constexpr WorkLimits kWorkOfLargeCalls{4e8, 2e9};
+constexpr WorkLimits kWorkOfLargeCalls{4e8, 1.3e9};
 constexpr WorkLimits kWorkOfServedCalls{5e7, 1e8};
 constexpr WorkLimits kWorkOfCaches{1e7, 1.6e8};
 
@@ -21,9 +21,8 @@ WorkLimits limits_of(const Support& support, Tier tier) {
 }
 
 // Once every pair has met, these few cases are covering ones.
-constexpr Index kCallsCoverEvery = 10;
+constexpr Index kCallsCoverEvery = 9;
 constexpr Index kCachesCoverEvery = 20;
-constexpr Index kServedInFive = 4;
 
 // These count the small cases of a run. A default run has enough for a whole sweep.
 constexpr Index kFirstSweep = 80;
@@ -133,9 +132,10 @@ Plan Generator::draw(Index index) const {
   const Index pairs = recipes_.covering.turns();
   const Slot slot = slot_of(index, pairs, served_ ? kCallsCoverEvery : kCachesCoverEvery);
   if (!slot.is_covering) return draw_small(slot.turn);
+  // The shapes of served models come next, and then the two kinds take turns.
   const Index later = slot.turn - pairs;
-  if (served_ && later >= 0 && later % 5 < kServedInFive)
-    return draw_covering(*served_, later - later / 5);
+  if (served_ && later >= 0 && (later < served_->covering.turns() || later % 2 == 0))
+    return draw_covering(*served_, later);
   return draw_covering(recipes_, slot.turn);
 }
 

@@ -47,7 +47,7 @@ Items items_to_try(const std::string& declared, const Failure& failure) {
                             ? !(own.*allowance.flag)
                             : alone.exp_error > own.exp_error ||
                                   alone.tanh_error > own.tanh_error || alone.lag > own.lag;
-    if (widens && !(allowance.widens_with_length && failure.step > kLongestShortSum))
+    if (widens && !(allowance.needs_short_row && failure.step > kLongestShortSum))
       items.emplace_back(allowance.item);
   }
   return items;

@@ -16,6 +16,9 @@ struct SizeClass {
   double middle() const { return static_cast<double>(least + most) / 2; }
 };
 
+/// Engines attend to a common prefix in a pass of its own only from about this length on.
+inline constexpr Index kShortestSystemPrompt = 256;
+
 /// What a whole cache goes through.
 enum class History { kTwoEvictions, kManyEvictions, kLongChunks };
 
@@ -32,6 +35,7 @@ struct Recipe {
   SizeClass window{0, 0};
   bool window_follows_length = false;  ///< it then hides some of the longest row, however long
   bool has_empty_rows = false;
+  bool has_system_prompt = false;  ///< all rows begin with the same long stretch
   SizeClass pool_pages{0, 0};
   Index page_size = 0;
 

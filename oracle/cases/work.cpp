@@ -12,6 +12,8 @@ constexpr double kWorkOfElement = 12;
 constexpr double kWorkOfEmptyElement = 3;
 constexpr double kWorkOfQueryElement = 50;
 constexpr double kWorkOfLogit = 50;
+// Dense tensors pad every row to the longest. Past this many elements that takes gigabytes.
+constexpr double kMostDensePadding = 1e8;
 
 struct HeadSizes {
   double kv_heads, group;
@@ -54,21 +56,24 @@ Life life_of(History history, Index budget) {
 
 double work_of_calls(const Recipe& recipe) {
   const HeadSizes heads = sizes_of(recipe);
-  const double length = recipe.length.middle();
+  const double prompt = recipe.has_system_prompt ? 1.2 * kShortestSystemPrompt : 0;
+  const double length = std::max(prompt, recipe.length.middle());
   const bool needs_two_rows = recipe.has_empty_rows || recipe.setup.placement.shares_pages != 0;
   const double others = std::max(needs_two_rows ? 1.0 : 0.0, recipe.rows.middle() - 1);
-  const double other_length =
-      static_cast<double>(longest_other_row(recipe.length.most, recipe.rows.most)) / 2;
+  const double other_length = std::max(
+      prompt, static_cast<double>(longest_other_row(recipe.length.most, recipe.rows.most)) / 2);
   const double queries = recipe.queries.middle();
   // Slots that hold no token must still be filled, sent and checked.
   const auto page_size = static_cast<double>(recipe.page_size);
   const double empty_slots =
       recipe.page_size == 0 ? others * length : (recipe.pool_pages.middle() + others) * page_size;
   const double spread = recipe.setup.placement.strides != 0 ? 2 : 1;
+  const double empty_elements = spread * empty_slots * heads.kv_heads * heads.width;
+  if (recipe.page_size == 0 && empty_elements > kMostDensePadding) return INFINITY;
   return heads.work_of_row(length, std::min(queries, length)) +
          others *
              heads.work_of_row(other_length, std::max(1.0, std::min(queries, other_length) / 2)) +
-         kWorkOfEmptyElement * spread * empty_slots * heads.kv_heads * heads.width;
+         kWorkOfEmptyElement * empty_elements;
 }
 
 double work_of_cache(const Recipe& recipe) {

@@ -44,10 +44,10 @@ std::span<const Allowance> allowances() {
        &Profile::products16},
       {"tf32", "it cuts the operands of both products to 10 fraction bits", &Profile::tf32},
       {"sums14", "its fp8 products are summed in 14 bits", &Profile::sums14, true},
-      {"logits16", "it has 16-bit logits: q·k is rounded and summed in 16 bits",
-       &Profile::logits16},
-      {"p8", "it rounds the weights to fp8", &Profile::p8},
-      {"q8", "it rounds the queries to fp8", &Profile::q8},
+      {"logits16", "it has 16-bit logits: q·k is rounded and summed in 16 bits", &Profile::logits16,
+       true},
+      {"p8", "it rounds the weights to fp8", &Profile::p8, true},
+      {"q8", "it rounds the queries to fp8", &Profile::q8, true},
       {"sums16", "it sums the weighted values in 16 bits", &Profile::sums16, true},
   });
   return kAllowances;

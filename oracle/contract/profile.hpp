@@ -42,8 +42,8 @@ struct Allowance {
   std::string_view item;
   std::string_view meaning;        ///< a sentence about the kernel
   bool Profile::* flag = nullptr;  ///< null for an item that has a value
-  /// It admits nearly anything in a long row, so only a short one is evidence of it.
-  bool widens_with_length = false;
+  /// It would cover many a fault in a long sum, so only a short row is evidence of it.
+  bool needs_short_row = false;
 };
 
 /// Those that are tried on a subject that fails, from the least that each allows to the most.

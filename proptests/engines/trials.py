@@ -22,7 +22,6 @@ class Trial:
     name: str
     adapter: Callable[..., Any]
     declared: Mapping[str, Any]  # This adds to COMMON, or overrides it.
-    cases: int
     passes_in: tuple[Release, ...] = ()
     fails_in: tuple[Release, ...] = ()
     confirmation: Callable[[Kernel], Observation] | None = None
@@ -51,6 +50,7 @@ COMMON = {
     "max_length": 300,
     "profile": "p16",
 }
+CASES = 60
 FP8 = ("fp8_e4m3", "fp8_e5m2")
 GROUPED = {"groups": (2, 3, 8)}
 TOKEN_PAGES = {"page_sizes": (1, 16)}
@@ -75,14 +75,12 @@ TRIALS = (
             "tuning": {"segments": (1, 4)},
             "profile": "p16,dequant16,tanh=1e-6",
         },
-        cases=60,
         passes_in=(VLLM_35,),
     ),
     Trial(
         "vllm-unified-window",
         vllm_adapters.unified,
         {"sliding_window": True},
-        cases=60,
         fails_in=(VLLM_12,),
         passes_in=(VLLM_14,),
         confirmation=confirmations.values_outside_window,
@@ -91,7 +89,6 @@ TRIALS = (
         "vllm-unified-cap",
         vllm_adapters.unified,
         {"softcap": True, "profile": "p16,tanh=1e-6"},
-        cases=60,
         fails_in=(VLLM_24,),
         passes_in=(VLLM_35,),
         confirmation=confirmations.cap_overflows,
@@ -100,7 +97,6 @@ TRIALS = (
         "vllm-unified-masked-tile",
         vllm_adapters.unified,
         {"query_lengths": 20, "sliding_window": True},
-        cases=60,
         fails_in=(VLLM_24,),
         passes_in=(VLLM_35,),
         confirmation=confirmations.masked_tile_raises_maximum,
@@ -118,14 +114,12 @@ TRIALS = (
             **SPLITS,
             "profile": "p16,dequant16,tanh=1e-6",
         },
-        cases=60,
         passes_in=(VLLM_35,),
     ),
     Trial(
         "vllm-decode-groups",
         vllm_adapters.decode,
         {"lse": "e", "groups": (2, 8, 24, 32)},
-        cases=60,
         fails_in=(VLLM_35,),
         confirmation=confirmations.head_tile_crosses_group,
     ),
@@ -133,15 +127,19 @@ TRIALS = (
         "vllm-decode-ungrouped",
         vllm_adapters.decode,
         {"lse": "e", "groups": 1},
-        cases=60,
         fails_in=(VLLM_35,),
         confirmation=confirmations.logits_overflow_fp16,
+    ),
+    Trial(
+        "vllm-decode-products16",
+        vllm_adapters.decode,
+        {"lse": "e", "groups": 1, "profile": "products16"},
+        passes_in=(VLLM_35,),
     ),
     Trial(
         "vllm-decode-empty",
         vllm_adapters.decode,
         {"lse": "e", "empty_rows": "zero", **GROUPED},
-        cases=60,
         fails_in=(VLLM_35,),
         confirmation=confirmations.empty_row,
     ),
@@ -149,7 +147,6 @@ TRIALS = (
         "vllm-decode-far",
         vllm_adapters.decode,
         {"lse": "e", "far_pages": True, **GROUPED},
-        cases=60,
         fails_in=(VLLM_24,),
         passes_in=(VLLM_35,),
         confirmation=confirmations.page_offset_wraps,
@@ -167,21 +164,18 @@ TRIALS = (
             **SPLITS,
             "profile": "p16,tanh=1e-6",
         },
-        cases=60,
         passes_in=(SGLANG,),
     ),
     Trial(
-        "sglang-decode-ungrouped",
+        "sglang-decode-products16",
         sglang_adapters.decode,
         {"groups": 1, **TOKEN_PAGES, "profile": "products16"},
-        cases=60,
         passes_in=(SGLANG,),
     ),
     Trial(
         "sglang-decode-empty",
         sglang_adapters.decode,
         {"empty_rows": "zero", **GROUPED, **TOKEN_PAGES},
-        cases=60,
         fails_in=(SGLANG,),
         confirmation=confirmations.empty_row,
     ),
@@ -195,21 +189,18 @@ TRIALS = (
             "sink_logits": True,
             "profile": "p16,tanh=1e-6",
         },
-        cases=60,
         passes_in=(SGLANG,),
     ),
     Trial(
         "sglang-extend-lse",
         sglang_adapters.extend_with_lse,
         {**EXTEND, "lse": "e", "softcap": True, "profile": "p16,tanh=1e-6"},
-        cases=60,
         passes_in=(SGLANG,),
     ),
     Trial(
         "sglang-extend-sink",
         sglang_adapters.extend_with_lse,
         {**EXTEND, "lse": "e", "sink_logits": True},
-        cases=60,
         fails_in=(SGLANG,),
         confirmation=confirmations.sink_overflows_lse,
     ),
@@ -217,7 +208,6 @@ TRIALS = (
         "sglang-extend-window",
         sglang_adapters.extend,
         {**EXTEND, "sliding_window": True},
-        cases=60,
         fails_in=(SGLANG,),
         confirmation=confirmations.window_of_one_is_ignored,
     ),

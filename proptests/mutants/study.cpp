@@ -32,26 +32,29 @@ Index median(std::vector<Index> values) {
 /// How `check` has fared over the mutants so far.
 struct Catches {
   Index runs = 0;
-  std::vector<Index> shrunk_tokens;  ///< of each run that caught its mutant
+  Index caught = 0;
+  std::vector<Index> shrunk_tokens;  ///< of each run that caught a mutant of the small tier
 
   /// Checks one mutant on each seed, and gives the cells that both tables have.
   template <class Fault>
   std::string add(Subject& subject, const Fault& fault, Index seeds) {
+    const bool is_small = fault.tier == Tier::kSmall;  // a large case takes a minute to shrink
     std::vector<Index> cases;
     std::vector<Index> tokens;
     for (std::uint64_t seed = 0; std::cmp_less(seed, seeds); ++seed) {
       const CheckResult result =
-          check(subject, {.cases = default_cases(fault.tier), .seed = seed, .tier = fault.tier});
+          check(subject, {default_cases(fault.tier), seed, fault.tier, is_small});
       if (!result.counterexample) continue;
       cases.push_back(result.failed_case + 1);
-      tokens.push_back(result.counterexample->test.tokens());
+      if (is_small) tokens.push_back(result.counterexample->test.tokens());
     }
     runs += seeds;
+    caught += std::ssize(cases);
     shrunk_tokens.insert(shrunk_tokens.end(), tokens.begin(), tokens.end());
     return fmt::format("| {} | `{}` | {}{} | {} | {} / {} | {} |", fault.kind, fault.name,
-                       fault.description, fault.tier == Tier::kLarge ? " (large tier)" : "",
-                       cases.size(), median(cases), cases.empty() ? 0 : std::ranges::max(cases),
-                       with_commas(median(tokens)));
+                       fault.description, is_small ? "" : " (large tier)", cases.size(),
+                       median(cases), cases.empty() ? 0 : std::ranges::max(cases),
+                       is_small ? with_commas(median(tokens)) : "");
   }
 };
 
@@ -82,7 +85,7 @@ bool study_faults(Index seeds) {
     print_line(fmt::format("{} {} |", cells, caught));
   }
 
-  const Index caught = std::ssize(catches.shrunk_tokens);
+  const Index caught = catches.caught;
   fmt::print(
       "\n`check` caught {} of {} runs: {} faults on {} each. The median shrunk case has {}. "
       "`allclose` caught {} of the {} faults of whole caches on every seed.\n",
@@ -102,6 +105,7 @@ struct Alarms {
 
   /// Checks one variant in both tiers, and gives the cells that both tables have.
   std::string add(Subject& subject) {
+    constexpr Index kLargeCases = 15;  // enough for each kind that a whole cache has
     const auto run = [&](Tier tier, Index cases) {
       const CheckResult result = check(subject, {.cases = cases, .seed = seed, .tier = tier});
       judged += result.cases;
@@ -114,7 +118,7 @@ struct Alarms {
       return result;
     };
     const CheckResult small = run(Tier::kSmall, cases_each);
-    const CheckResult large = run(Tier::kLarge, default_cases(Tier::kLarge));
+    const CheckResult large = run(Tier::kLarge, kLargeCases);
     ++seed;
     last = small.tally;
     last += large.tally;
@@ -160,7 +164,7 @@ int main(int argc, char** argv) {
   try {
     constexpr std::array<std::string_view, 2> kStudies{"faults", "correct"};
     const bool faults = parse_choice(argc > 1 ? argv[1] : "", "the study", kStudies) == 0;
-    const Index size = argc > 2 ? parse_integer(argv[2], "its size", 1) : faults ? 20 : 100'000;
+    const Index size = argc > 2 ? parse_integer(argv[2], "its size", 1) : faults ? 5 : 100'000;
     return (faults ? study_faults(size) : study_correct(size)) ? 0 : 1;
   } catch (const std::exception& error) {
     std::fprintf(stderr, "fault_study: %s\n", error.what());

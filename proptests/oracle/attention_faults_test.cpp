@@ -102,6 +102,13 @@ TEST(LooserProfile, NamesSixteenBitLogitsForProductsSummedInFp16) {
   EXPECT_TRUE(contains(profile.value_or(""), "logits16"));
 }
 
+TEST(LooserProfile, BlamesNoOtherRoundingForACoarseSumOverALongRow) {
+  Subject subject = open_kernel("accumulator-14-bits");
+  const CheckResult result = check(subject, {});
+  ASSERT_EQ(result.verdict, Verdict::kFail);
+  EXPECT_EQ(looser_profile(subject, *result.counterexample, CheckRequest{}), std::nullopt);
+}
+
 TEST(AttentionShrinking, LeavesAFewTokensOfAFaultInAFeatureAndTheSavedCaseFailsAgain) {
   const Scratch scratch;
   for (const char* name :

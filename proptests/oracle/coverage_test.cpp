@@ -147,6 +147,22 @@ TEST(Coverage, TheFirstHundredCasesHaveALongRowAndALargeBatch) {
   }
 }
 
+TEST(Coverage, EachServedShapeMeetsALongRowInADefaultRun) {
+  const Support support = support_of("attend-plain");
+  for (std::uint64_t seed = 0; seed < 10; ++seed) {
+    std::set<std::pair<Index, Index>> met;
+    for (const Plan& plan : first_plans(support, Tier::kSmall, default_cases(Tier::kSmall), seed)) {
+      const HeadShape& heads = plan.setup.heads;
+      if (heads.kv_heads > 1 && plan.longest_row() > 4096)
+        met.emplace(heads.group(), heads.head_dim);
+    }
+    for (const Index group : {4, 8, 12}) {
+      for (const Index dim : {64, 128})
+        EXPECT_TRUE(met.contains({group, dim})) << group << ' ' << dim << ", seed " << seed;
+    }
+  }
+}
+
 TEST(Coverage, ADefaultRunHasEveryLengthUpTo1088) {
   const Support support = support_of("attend-plain");
   std::set<Index> lengths;

@@ -146,6 +146,16 @@ Faults page_faults() {
   };
 }
 
+bool has_common_prefix(const Call& c) {
+  const Index pages = ceil_div(256, c.page_size);
+  for (Index row = 0; row < c.rows; ++row) {
+    if (c.lengths[row] <= 256 ||
+        !std::equal(c.table, c.table + pages, c.table + row * c.table_width))
+      return false;
+  }
+  return c.rows >= 8;
+}
+
 Faults faults_where_two_meet() {
   const char* kind = "Pairs";
   return {
@@ -167,6 +177,8 @@ Faults faults_where_two_meet() {
          };
        },
        kPlain},
+      {"cascade-lacks-cap", kind, "if 8 rows share 256 tokens, the cap is left out",
+       [](Parts& p) { p.read_call = [](Call& c) { c.cap = has_common_prefix(c) ? 0 : c.cap; }; }},
       {"many-rows-lack-window", kind, "past 32 rows, the window is ignored",
        [](Parts& p) { p.read_call = [](Call& c) { c.window = c.rows > 32 ? 0 : c.window; }; }},
       {"wide-groups-share-sinks", kind, "heads past the 16th of a group take the first ones' sinks",
