@@ -57,6 +57,8 @@ JsonMembers record_of(const Outcome& outcome, const FailureReport& report) {
   return members;
 }
 
+bool is_of_smaller_cases(const JsonValue& record) { return !record.contains("exercised"); }
+
 Outcome read_outcome(const JsonValue& record) {
   // A case that was not run has no record.
   const auto recorded = std::span(kVerdictNames).first(static_cast<std::size_t>(Verdict::kNotRun));

@@ -10,6 +10,9 @@ Json record_of(const SubjectInfo& subject);
 JsonMembers record_of(const Outcome& outcome);
 /// A failure's record also takes its report, which is made once the case is shrunk and saved.
 JsonMembers record_of(const Outcome& outcome, const FailureReport& report);
+/// True of a record from the first release, whose pass says nothing of the case with that number
+/// now.
+bool is_of_smaller_cases(const JsonValue& record);
 Outcome read_outcome(const JsonValue& record);
 
 /// The report that one run would have given, from all of its shards.

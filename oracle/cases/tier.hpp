@@ -15,9 +15,6 @@ inline constexpr std::array<std::string_view, 2> kTierNames{"small", "large"};
 
 constexpr Index default_cases(Tier tier) { return tier == Tier::kSmall ? 1000 : 30; }
 
-/// Raise it whenever a seed comes to give other cases, so that no run resumes an unlike one.
-inline constexpr Index kEditionOfCases = 2;
-
 /// A model to be like adds these many.
 inline constexpr Index kCasesLikeModel = 40;
 

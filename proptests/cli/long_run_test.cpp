@@ -123,6 +123,24 @@ TEST_F(LongRuns, AFailureThatDoesNotRecurIsOverwrittenAndAnEmptyShardIsNoError) 
   EXPECT_EQ(run({"merge", results, "--max-loss", "1%"}), 2);
 }
 
+TEST_F(LongRuns, APassFromTheFirstReleasesSmallerCasesIsNotTakenOnTrust) {
+  const Arguments command{
+      "check", "--subject", toy_subject("kv-head-modulo"), "--results", results, "--cases", "20"};
+  ASSERT_EQ(run(command), 1);
+  std::string records = split(read_bytes(results), "\n").front() + '\n';
+  for (Index unit = 0; unit < 20; ++unit) {
+    records += fmt::format(R"({{"unit": {}, "verdict": "pass", "steps": 1, "evictions": 0, )"
+                           R"("undetermined": 0, "allowance_used": 0}})"
+                           "\n",
+                           unit);
+  }
+  scratch.write("out/r.jsonl", records);
+  EXPECT_EQ(run({"merge", results}), 0) << err;
+  EXPECT_EQ(run(command), 1);
+  EXPECT_TRUE(contains(err, "run again"));
+  EXPECT_EQ(run({"merge", results}), 1) << err;
+}
+
 TEST_F(LongRuns, UnitsOutliveAReportThatCannotBeWritten) {
   make_folder(folder + "/perplexity.csv");
   EXPECT_EQ(run(sweep), 2);

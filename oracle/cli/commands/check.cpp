@@ -40,16 +40,19 @@ Exit run(Invocation& call) {
   request.cases = call.integer("cases", 1);
   Subject subject = open_subject(call);
   Fingerprint fingerprint;
-  fingerprint.add(subject.identity()).add(call.text("tier")).add(kEditionOfCases);
+  fingerprint.add(subject.identity()).add(call.text("tier"));
   if (call.has("like")) read_model(call, subject.info().support, request, fingerprint);
   // What Python code will load or call cannot be known, so no fingerprint covers it.
   const auto resume =
       subject.info().sources.empty() ? LongRun::Resume::kAlways : LongRun::Resume::kOnRequest;
   LongRun run(call, "check", fingerprint, request.cases, record_of(subject.info()), resume);
+  if (const JsonValue* first = run.earlier(run.shard().index); first && is_of_smaller_cases(*first))
+    call.note("an earlier version drew smaller cases for that file, so they are all run again");
   // A failure is run again, to shrink it, and because it may have been a --timeout.
   request.recall = [&](Index index) -> std::optional<Outcome> {
     if (!run.shard().owns(index)) return Outcome{.verdict = Verdict::kNotRun};
-    if (run.earlier(index) == nullptr) return std::nullopt;
+    if (run.earlier(index) == nullptr || is_of_smaller_cases(*run.earlier(index)))
+      return std::nullopt;
     const Outcome outcome = read_outcome(*run.earlier(index));
     return outcome.verdict == Verdict::kFail ? std::nullopt : std::optional(outcome);
   };
