@@ -46,6 +46,19 @@ void sort_by_length(std::vector<CallPlan>& calls) {
   });
 }
 
+/// A subject that takes only many queries a row makes every row of a small case long.
+void keep_small(Plan& plan, const Support& support) {
+  constexpr double kWorkOfSmallCase = 3e7;
+  const auto is_small = [&] {
+    make_valid(plan, support);
+    return work_of(plan) <= kWorkOfSmallCase;
+  };
+  if (!is_small()) plan.calls.resize(1);
+  if (!is_small() && !plan.setup.features.latent) set_heads(plan.setup, support, 1, 1, 1);
+  if (!is_small())
+    plan.calls.front() = {std::ranges::max(plan.calls.front(), {}, &RowPlan::length)};
+}
+
 void finish_plan(Plan& plan, Recipe recipe, const Support& support) {
   plan.seeds.clear();
   CacheSetup setup = plan.setup;
@@ -74,6 +87,7 @@ Plan draw_small_attention(const Recipe& recipe, const Support& support) {
   if (small.window.least < small.window.most && small.window.most > longest)
     small.window = {1, longest + 1};
   finish_plan(plan, small, support);
+  if (recipe.fewest_queries > 1) keep_small(plan, support);
   return plan;
 }
 
@@ -91,6 +105,7 @@ Plan draw_sweep_of_lengths(const Recipe& recipe, const Support& support, Index t
     plan.calls.back().push_back({kFirstLength + turn % kStride + i * kStride, 1, draw::seed()});
   }
   finish_plan(plan, recipe, support);
+  if (recipe.fewest_queries > kFirstLength) keep_small(plan, support);
   return plan;
 }
 

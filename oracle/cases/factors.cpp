@@ -130,9 +130,14 @@ Factor queries_factor(const AttendOnly& form, Tier tier) {
   const Classes usual = tier == Tier::kLarge ? Classes{{1, 1}, {2, 70}, {1025, 2100}}
                                              : Classes{{1, 1}, {2, 8}, {9, 70}, {129, 300}};
   const std::vector<Index> declared = counts_in(form.query_lengths);
-  return member_factor(
-      "queries", &Recipe::queries,
-      declared.empty() ? up_to(usual, form.max_query_length) : among(usual, declared, true));
+  const Classes classes =
+      declared.empty() ? up_to(usual, form.max_query_length) : among(usual, declared, true);
+  return factor_of(
+      "queries", classes,
+      [fewest = declared.empty() ? 1 : declared.front()](Recipe& recipe, const SizeClass& queries) {
+        recipe.queries = queries;
+        recipe.fewest_queries = fewest;
+      });
 }
 
 Factor window_factor(const Choices& choices) {

@@ -10,7 +10,7 @@
 namespace scissorhands {
 namespace {
 
-constexpr WorkLimits kWorkOfCalls{3e7, 7e8};
+constexpr WorkLimits kWorkOfCalls{3e7, 7e8, true};
 constexpr WorkLimits kWorkOfLargeCalls{4e8, 1.3e9};
 constexpr WorkLimits kWorkOfServedCalls{5e7, 1e8};
 constexpr WorkLimits kWorkOfCaches{1e7, 1.6e8};
@@ -54,6 +54,24 @@ Slot slot_of(Index index, Index turns_for_all_pairs, Index every) {
   return covering_before(index + 1) > before ? Slot{true, before} : Slot{false, index - before};
 }
 
+/// A subject or a model with only wide heads must still meet every class, so the limit rises to the
+/// costliest of them by itself, as far as memory allows.
+double highest_work(const Factors& factors, const WorkLimits& limits,
+                    const std::function<double(const Covering::Choice&)>& work) {
+  constexpr double kRoomForAPair = 1.3;
+  constexpr double kMostForOneClass = 4e9;
+  double highest = limits.highest;
+  for (std::size_t i = 0; i < factors.size(); ++i) {
+    for (Covering::Choice alone(factors.size()); alone[i] < std::ssize(factors[i].levels);
+         ++alone[i]) {
+      const double own = work(alone);
+      if (limits.highest < own && own <= kMostForOneClass)
+        highest = std::max(highest, kRoomForAPair * own);
+    }
+  }
+  return highest;
+}
+
 Recipe recipe_of(const Factors& factors, const Covering::Choice& choice) {
   Recipe recipe;
   for (std::size_t i = 0; i < factors.size(); ++i) factors[i].levels[choice[i]](recipe);
@@ -78,19 +96,20 @@ Generator::Generator(const Support& support, const Profile& profile, Tier tier, 
   Factors factors = all_factors(support, tier);
   like->impose(factors, support);
   const WorkLimits limits = limits_of(support, tier);
-  like_model_ = cover(factors, {kGenerosity * limits.usual, limits.highest});
+  like_model_ = cover(factors, {kGenerosity * limits.usual, limits.highest, true});
 }
 
 Generator::Recipes Generator::cover(const Factors& factors, const WorkLimits& limits) const {
-  const auto work = support_.attend_only ? work_of_calls : work_of_cache;
-  return {
-      factors, limits.usual,
-      Covering(map_each(factors, [](const Factor& factor) { return std::ssize(factor.levels); }),
-               {[factors, work](const Covering::Choice& choice) {
-                  return work(recipe_of(factors, choice));
-                },
-                limits.usual, limits.highest},
-               seed_)};
+  const auto work = [factors, of_recipe = support_.attend_only ? work_of_calls : work_of_cache](
+                        const Covering::Choice& choice) {
+    return of_recipe(recipe_of(factors, choice));
+  };
+  const auto levels = [](const Factor& factor) { return std::ssize(factor.levels); };
+  return {factors, limits.usual,
+          Covering(map_each(factors, levels),
+                   {work, limits.usual,
+                    limits.rises ? highest_work(factors, limits, work) : limits.highest},
+                   seed_)};
 }
 
 Plan Generator::draw_covering(const Recipes& recipes, Index turn) const {

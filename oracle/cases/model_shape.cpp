@@ -1,5 +1,7 @@
 #include "oracle/cases/model_shape.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 
@@ -19,6 +21,18 @@ Index size_in(const JsonValue& config, std::initializer_list<std::string_view> k
   return fallback ? *fallback : config[*keys.begin()].integer(1, largest);
 }
 
+Index read_kv_heads(const JsonValue& config, Index query_heads) {
+  if (config["multi_query"].boolean_or(false) &&
+      !config["new_decoder_architecture"].boolean_or(false))
+    return 1;
+  if (config["multi_query_attention"].boolean_or(false))
+    return size_in(config, {"multi_query_group_num"}, 1);
+  if (const JsonValue nested = config["attn_config"]; nested && nested["kv_n_heads"])
+    return size_in(nested, {"kv_n_heads"});
+  return size_in(config, {"num_key_value_heads", "num_kv_heads", "n_kv_heads", "n_head_kv"},
+                 query_heads);
+}
+
 std::vector<ModelShape::Heads> read_heads(const JsonValue& config, const std::string& family,
                                           Index query_heads) {
   if (config["kv_lora_rank"]) {
@@ -28,12 +42,7 @@ std::vector<ModelShape::Heads> read_heads(const JsonValue& config, const std::st
             {{query_heads, query_heads, size_in(config, {"qk_nope_head_dim"}) + rotated},
              size_in(config, {"v_head_dim"})}};
   }
-  const bool has_one_kv_head = config["multi_query"].boolean_or(false) &&
-                               !config["new_decoder_architecture"].boolean_or(false);
-  const Index kv_heads =
-      has_one_kv_head
-          ? 1
-          : size_in(config, {"num_key_value_heads", "num_kv_heads", "n_head_kv"}, query_heads);
+  const Index kv_heads = read_kv_heads(config, query_heads);
   if (query_heads % kv_heads != 0)
     config.refuse(fmt::format("has {} KV heads, which do not divide its {} query heads", kv_heads,
                               query_heads));
@@ -56,6 +65,18 @@ void set_model_heads(Recipe& recipe, const ModelShape::Heads& heads) {
 }
 
 }  // namespace
+
+std::string ModelShape::describe() const {
+  std::vector<std::string> parts = map_each(heads, [](const Heads& form) {
+    return fmt::format("{} query heads on {} of dimension {}", form.shape.query_heads,
+                       form.shape.kv_heads, form.shape.head_dim);
+  });
+  if (sliding_window > 0) parts.push_back(fmt::format("sliding_window={}", sliding_window));
+  if (softcap > 0) parts.push_back(fmt::format("softcap={}", softcap));
+  if (has_sinks) parts.emplace_back("sink_logits");
+  if (has_alibi) parts.emplace_back("alibi");
+  return fmt::format("{}", fmt::join(parts, ", "));
+}
 
 std::vector<std::string> ModelShape::features_beyond(const Support& support) const {
   const AttendOnly form = support.attend_only.value_or(AttendOnly{});

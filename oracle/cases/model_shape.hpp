@@ -18,6 +18,8 @@ struct ModelShape {
   bool has_sinks = false;
   bool has_alibi = false;
 
+  /// So that users can see whether the config was read as they meant.
+  std::string describe() const;
   /// The keywords of the features that the model has and the subject does not take.
   std::vector<std::string> features_beyond(const Support& support) const;
   /// Gives the factors this model's heads and features, and no others. Throws Unsupported if the

@@ -32,6 +32,7 @@ struct Recipe {
 
   // These are for calls of attention.
   SizeClass queries;
+  Index fewest_queries = 1;  ///< that the subject takes in any row
   SizeClass window{0, 0};
   bool window_follows_length = false;  ///< it then hides some of the longest row, however long
   bool has_empty_rows = false;

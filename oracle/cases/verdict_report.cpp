@@ -59,7 +59,9 @@ void add_tally(Section& section, const Tally& tally, Index steps, bool had_cache
 void add_reach(Section& section, const Reach& reach, bool attends_only) {
   const std::vector<std::string> missing = reach.not_exercised(attends_only);
   JsonMembers largest;
-  for (const ReachSize& size : kReachSizes) largest.emplace_back(size.name, reach.*size.member);
+  const bool is_unknown = reach.rows == 0 && section.verdict == Verdict::kPass;
+  for (const ReachSize& size : kReachSizes)
+    largest.emplace_back(size.name, is_unknown ? Json() : Json(reach.*size.member));
   section.json.insert(section.json.end(),
                       {{"largest", Json::object(largest)},
                        {"not_exercised", Json::array({missing.begin(), missing.end()})}});

@@ -56,12 +56,14 @@ Life life_of(History history, Index budget) {
 
 double work_of_calls(const Recipe& recipe) {
   const HeadSizes heads = sizes_of(recipe);
-  const double prompt = recipe.has_system_prompt ? 1.2 * kShortestSystemPrompt : 0;
-  const double length = std::max(prompt, recipe.length.middle());
+  const auto fewest = static_cast<double>(recipe.fewest_queries);
+  const double shortest =
+      recipe.has_system_prompt ? std::max(fewest, 1.2 * kShortestSystemPrompt) : fewest;
+  const double length = std::max(shortest, recipe.length.middle());
   const bool needs_two_rows = recipe.has_empty_rows || recipe.setup.placement.shares_pages != 0;
   const double others = std::max(needs_two_rows ? 1.0 : 0.0, recipe.rows.middle() - 1);
   const double other_length = std::max(
-      prompt, static_cast<double>(longest_other_row(recipe.length.most, recipe.rows.most)) / 2);
+      shortest, static_cast<double>(longest_other_row(recipe.length.most, recipe.rows.most)) / 2);
   const double queries = recipe.queries.middle();
   // Slots that hold no token must still be filled, sent and checked.
   const auto page_size = static_cast<double>(recipe.page_size);
@@ -71,8 +73,8 @@ double work_of_calls(const Recipe& recipe) {
   const double empty_elements = spread * empty_slots * heads.kv_heads * heads.width;
   if (recipe.page_size == 0 && empty_elements > kMostDensePadding) return INFINITY;
   return heads.work_of_row(length, std::min(queries, length)) +
-         others *
-             heads.work_of_row(other_length, std::max(1.0, std::min(queries, other_length) / 2)) +
+         others * heads.work_of_row(other_length,
+                                    std::max(fewest, std::min(queries, other_length) / 2)) +
          kWorkOfEmptyElement * empty_elements;
 }
 

@@ -10,6 +10,7 @@ namespace scissorhands {
 /// A case takes the usual work, unless one pair of sizes needs more.
 struct WorkLimits {
   double usual, highest;
+  bool rises = false;  ///< the highest may be passed for a class that would else never occur
 };
 
 /// These estimate a case before it is drawn.

@@ -38,7 +38,8 @@ TEST_F(Cli, LikeTakesAFolderOrAConfigAndWarnsOfFeaturesThatAreNotDeclared) {
     Arguments arguments = one_case;
     arguments.push_back(like);
     EXPECT_EQ(run_json(arguments)["largest"]["group"].integer(0), 7);
-    EXPECT_TRUE(contains(err, "warning: the model has sliding_window"));
+    EXPECT_TRUE(contains(err, "does not take the model's sliding_window"));
+    EXPECT_TRUE(contains(err, "14 query heads on 2 of dimension 64"));
   }
 }
 

@@ -12,7 +12,7 @@ from typing import Any
 
 import torch
 from kernel_loader import triton
-from trials import CASES, COMMON, TRIALS, Trial
+from trials import COMMON, TRIALS, Trial
 from wheels import BUILD, Release, fetch
 
 import scissorhands
@@ -52,7 +52,7 @@ def judge(trial: Trial, release: Release, seed: int) -> str | None:
     # It runs in a worker, since an offset that wraps can crash the interpreter.
     result = scissorhands.check(
         f"{SUBJECTS}#{name}",
-        cases=CASES,
+        cases=trial.cases,
         seed=seed,
         out=BUILD / "cases" / name,
         timeout=SECONDS_FOR_A_CASE,

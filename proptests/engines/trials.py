@@ -25,6 +25,7 @@ class Trial:
     passes_in: tuple[Release, ...] = ()
     fails_in: tuple[Release, ...] = ()
     confirmation: Callable[[Kernel], Observation] | None = None
+    cases: int = 60
 
     @property
     def releases(self) -> tuple[Release, ...]:
@@ -50,7 +51,6 @@ COMMON = {
     "max_length": 300,
     "profile": "p16",
 }
-CASES = 60
 FP8 = ("fp8_e4m3", "fp8_e5m2")
 GROUPED = {"groups": (2, 3, 8)}
 TOKEN_PAGES = {"page_sizes": (1, 16)}
@@ -100,6 +100,7 @@ TRIALS = (
         fails_in=(VLLM_24,),
         passes_in=(VLLM_35,),
         confirmation=confirmations.masked_tile_raises_maximum,
+        cases=200,  # It takes a window, several queries and low logits all at once.
     ),
     Trial(
         "vllm-decode",
@@ -131,9 +132,9 @@ TRIALS = (
         confirmation=confirmations.logits_overflow_fp16,
     ),
     Trial(
-        "vllm-decode-products16",
+        "vllm-decode-logits16",
         vllm_adapters.decode,
-        {"lse": "e", "groups": 1, "profile": "products16"},
+        {"lse": "e", "groups": 1, "profile": "logits16"},
         passes_in=(VLLM_35,),
     ),
     Trial(

@@ -216,6 +216,21 @@ TEST(Coverage, TheLargeTierReachesItsSizes) {
   }
 }
 
+TEST(Coverage, ASubjectWithOnlyWideHeadsStillGetsALongRow) {
+  Support support = support_of("attend-plain");
+  support.head_dims = {576};
+  support.groups = {128};
+  EXPECT_GT(largest(first_plans(support, Tier::kSmall, 100), std::mem_fn(&Plan::longest_row)),
+            8192);
+}
+
+TEST(Coverage, ASubjectThatTakesOnlyManyQueriesGetsNoCaseThatCostsTooMuch) {
+  Support support = support_of("attend");
+  support.attend_only->query_lengths.values = {2048};
+  for (const Plan& plan : first_plans(support, Tier::kSmall, default_cases(Tier::kSmall)))
+    EXPECT_LT(work_of(plan), 1e10);
+}
+
 TEST(Coverage, NoPlanLeavesItsSubjectsDeclarationOrCostsTooMuch) {
   for (const char* variant : {"attend", "attend-plain", "attend-limits", "attend-latent",
                               "attend-fixed-window", "attend-usual-scale", "attend-p8"}) {

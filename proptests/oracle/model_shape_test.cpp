@@ -32,6 +32,11 @@ TEST(ModelShape, ReadsTheHeadsOfEachFamily) {
   EXPECT_EQ(sizes_in(R"({"n_head": 12, "n_embd": 768})"), (std::vector<Sizes>{{12, 12, 64, 64}}));
   EXPECT_EQ(sizes_in(R"({"num_attention_heads": 71, "hidden_size": 4544, "multi_query": true})"),
             (std::vector<Sizes>{{71, 1, 64, 64}}));
+  EXPECT_EQ(sizes_in(R"({"num_attention_heads": 32, "kv_channels": 128,
+                         "multi_query_attention": true, "multi_query_group_num": 2})"),
+            (std::vector<Sizes>{{32, 2, 128, 128}}));
+  EXPECT_EQ(sizes_in(R"({"n_heads": 48, "d_model": 6144, "attn_config": {"kv_n_heads": 8}})"),
+            (std::vector<Sizes>{{48, 8, 128, 128}}));
   EXPECT_EQ(sizes_in(kGemma), (std::vector<Sizes>{{8, 4, 256, 256}}));
   EXPECT_EQ(sizes_in(R"({"num_attention_heads": 16, "kv_lora_rank": 512, "qk_rope_head_dim": 64,
                          "qk_nope_head_dim": 128, "v_head_dim": 128})"),
@@ -73,6 +78,16 @@ TEST(ModelShape, AddsCasesWithItsHeadsAndFeaturesAndKeepsTheOthers) {
   }
   EXPECT_GT(hidden_by_window, 0);
   EXPECT_EQ(most_other_heads, 32);
+}
+
+TEST(ModelShape, ThatIsWideStillGetsLongRows) {
+  const Support support = Subject::open(toy_subject("attend")).info().support;
+  const ModelShape wide = shape_of(R"({"num_attention_heads": 32, "hidden_size": 4096})");
+  for (std::uint64_t seed = 0; seed < 10; ++seed) {
+    const Generator like(support, {}, Tier::kSmall, seed, wide);
+    const auto longest = [&](Index turn) { return like.plan(4 * turn).longest_row(); };
+    EXPECT_GT(std::ranges::max(map_each(consecutive(0, kCasesLikeModel), longest)), 8192);
+  }
 }
 
 TEST(ModelShape, WhoseHeadsTheSubjectDoesNotTakeIsNotAPass) {

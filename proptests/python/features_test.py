@@ -71,6 +71,16 @@ def test_a_correct_kernel_passes_with_every_feature(exact, layout):
     assert keywords_not_exercised(result) == ["far_pages"] * (layout == "dense")
 
 
+def test_a_kernel_that_fills_out_may_not_return_something_else(exact):
+    @small(out=True)
+    def kernel(*arguments, out):
+        out[...] = exact(*arguments)
+        return np.full_like(out, np.nan)
+
+    result = scissorhands.check(kernel, cases=1, shrink=False)
+    assert "return no other" in result.failure["message"]
+
+
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_a_kernel_that_declares_nothing_sees_no_feature(observe, layout):
     def look(config, q, k, v, *rest, **features):
@@ -378,8 +388,8 @@ def test_a_fault_in_a_feature_fails_with_a_case_that_replays(exact, declared, sp
         ({"sink_logits": math.nan}, "sink_logits: takes True, a finite number"),
         ({"alibi": (True, None)}, "alibi: takes True, a finite number"),
         ({"alibi_origin": "key"}, "alibi_origin: 'key' is not one of query, first_key"),
-        ({"lse": True}, "lse: True is not one of e, '2'"),
-        ({"lse": 2}, "lse: 2 is not one of e, '2'"),
+        ({"lse": True}, "lse: True is not one of 'e', '2'"),
+        ({"lse": 2}, "lse: 2 is not one of 'e', '2'"),
         ({"empty_rows": True}, "empty_rows: True is not one of zero, ignored"),
         ({"kv": "fp8"}, "kv: 'fp8' is not one of fp8_e4m3, fp8_e5m2, int8"),
         ({"kv": "int8", "kv_scales": "page"}, "kv_scales: 'page' is not one of tensor"),

@@ -23,9 +23,10 @@ void read_model(Invocation& call, const Support& support, CheckRequest& request,
   const Path config = find_config(call, call.text("like"));
   request.like = read_model_shape(config);
   fingerprint.add(read_bytes(config));
+  call.note("the model has " + request.like->describe());
   for (const std::string& feature : request.like->features_beyond(support)) {
     call.note(fmt::format(
-        "warning: the model has {}, which the subject does not declare; its cases go without",
+        "warning: the subject does not take the model's {}, so the model's cases go without",
         feature));
   }
 }
@@ -84,7 +85,10 @@ Exit run(Invocation& call) {
   if (failed) run.add(result.failed_case, record_of(*failed, report));
   Section section = present(result, report);
   std::ranges::move(run.place(), std::back_inserter(section.json));
-  if (call.has("shard")) section.tables.front().rows.push_back({"to merge", run.path().string()});
+  if (call.has("shard")) {
+    section.tables.front().rows.push_back(
+        {result.ran_out_of_time ? "to resume, then merge" : "to merge", run.path().string()});
+  }
   const Exit exit = conclude(
       call, section, fmt::format("check, {} tier, seed {}", call.text("tier"), request.seed));
   run.finish();

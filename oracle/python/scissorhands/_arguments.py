@@ -23,7 +23,8 @@ def several(what: str, values: Iterable[T] | T) -> tuple[T, ...]:
 def one_of(what: str, value: Any, choices: Any) -> Any:
     """`choices` is a Literal."""
     if value not in get_args(choices):
-        names = (repr(name) if name.isdigit() else name for name in get_args(choices))
+        has_digits = any(name.isdigit() for name in get_args(choices))
+        names = map(repr if has_digits else str, get_args(choices))
         raise ValueError(f"{what}: {value!r} is not one of {', '.join(names)}")
     return value
 

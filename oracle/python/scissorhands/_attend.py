@@ -6,9 +6,10 @@ from typing import Any, get_args
 import numpy as np
 
 from scissorhands._features import ScaleKind
+from scissorhands._formats import to_bytes
 from scissorhands._memory import Memory, Placement, dense_strides, span_of
 from scissorhands._protocol import Request
-from scissorhands._results import lse_bytes, out_and_lse, output_bytes
+from scissorhands._results import WrongForm, lse_bytes, out_and_lse, output_bytes
 from scissorhands._subjects import Config, Declaration
 
 PARAMETERS = {
@@ -39,8 +40,12 @@ class Call:
         if features.lse:
             out, lse = out_and_lse(out)
             answer["lse"] = lse_bytes(lse, self.query_axes)
-        out = keywords.get("out", out)
-        return answer | {"out": output_bytes("the result", out, config.type, self.out_shape)}
+        filled = keywords.get("out", out)
+        answer["out"] = output_bytes("the result", filled, config.type, self.out_shape)
+        is_another = out is not filled and out is not None
+        if is_another and to_bytes(out, config.type) != answer["out"]:
+            raise WrongForm("it declares out, so it must fill that array, and return no other")
+        return answer
 
     def queries(self) -> Any:
         shape = (*self.query_axes, self.config.head_dim)

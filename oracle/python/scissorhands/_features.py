@@ -163,7 +163,7 @@ def declare_features(given: Mapping[str, Any]) -> Features:
     features = Features(
         **_query_lengths(given["query_lengths"]),
         sliding_window=_choices(
-            "sliding_window", given["sliding_window"], _is_count, "a positive integer"
+            "sliding_window", given["sliding_window"], _is_count, "a positive integer up to 2·10⁹"
         ),
         softcap=_choices("softcap", given["softcap"], _is_positive, "a positive number"),
         sink_logits=_choices("sink_logits", given["sink_logits"], _is_finite, "a finite number"),
@@ -172,7 +172,7 @@ def declare_features(given: Mapping[str, Any]) -> Features:
         alibi_before_cap=flag("alibi_before_cap", given["alibi_before_cap"]),
         lse=_optional("lse", given["lse"], LseBase),
         empty_rows=_optional("empty_rows", given["empty_rows"], EmptyRows),
-        kv=() if given["kv"] is None else some_of("kv", given["kv"], ByteFormat),
+        kv=() if given["kv"] in (None, False) else some_of("kv", given["kv"], ByteFormat),
         kv_scales=some_of("kv_scales", given["kv_scales"], ScaleKind),
         value_dims=sizes("value_dims", given["value_dims"]),
         latent=flag("latent", given["latent"]),
