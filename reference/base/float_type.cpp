@@ -45,13 +45,15 @@ void with_constant(FloatType type, const auto& loop) {
          static_cast<double>(std::uint64_t{1} << format.fraction_bits);
 }
 
+/// This and f16_bits only select among values, so that their loops run on vectors.
 [[gnu::always_inline]] inline double rounded(double x, FloatType type) {
-  if (type == FloatType::kF64 || !std::isfinite(x)) return x;
+  if (type == FloatType::kF64) return x;
+  constexpr double kInfinity = std::numeric_limits<double>::infinity();
   const double spacing = spacing_at(x, type);
   const double nearest = std::nearbyint(x / spacing) * spacing;
-  return std::abs(nearest) > format_of(type).largest
-             ? std::copysign(std::numeric_limits<double>::infinity(), x)
-             : nearest;
+  const double held =
+      std::abs(nearest) > format_of(type).largest ? std::copysign(kInfinity, x) : nearest;
+  return std::abs(x) < kInfinity ? held : x;
 }
 
 template <class T>
@@ -62,10 +64,16 @@ T read_as(const char* bytes) {
 }
 
 /// The bits of a value that f16 holds exactly.
-inline std::uint64_t f16_bits(double x) {
-  if (std::isnan(x)) return 0x7E00;
-  const auto shifted = std::bit_cast<std::uint32_t>(static_cast<float>(std::abs(x) * 0x1p-112));
-  return (std::signbit(x) ? 0x8000 : 0) | (std::isinf(x) ? 0x7C00 : shifted >> 13);
+[[gnu::always_inline]] inline std::uint32_t f16_bits(double x) {
+  constexpr std::uint32_t kInfinity = 0x7F80'0000;
+  constexpr std::uint32_t kSmallestNormal = 0x3880'0000;
+  const auto single = static_cast<float>(x);
+  const auto size = std::bit_cast<std::uint32_t>(std::abs(single));
+  // Adding ½ leaves a subnormal's count of spacings in the lowest bits.
+  const std::uint32_t subnormal = std::bit_cast<std::uint32_t>(std::abs(single) + 0.5F) & 0x3FF;
+  const std::uint32_t normal = std::min((size >> 13) - (112U << 10), 0x7C00U);
+  const std::uint32_t sign = std::bit_cast<std::uint32_t>(single) >> 16 & 0x8000;
+  return size > kInfinity ? 0x7E00 : sign | (size < kSmallestNormal ? subnormal : normal);
 }
 
 [[gnu::always_inline]] inline std::uint64_t bits_of(double exact, FloatType type) {
@@ -100,17 +108,25 @@ std::vector<double> decode_all(std::string_view bytes, FloatType type) {
 
 void round_all(std::span<double> values, FloatType type) {
   with_constant(type, [&](auto constant) {
-    for (double& x : values) x = rounded(x, constant());
+#pragma omp simd
+    for (std::size_t i = 0; i < values.size(); ++i) values[i] = rounded(values[i], constant());
   });
 }
 
 std::string encode_all(std::span<const double> values, FloatType type) {
   std::string bytes(values.size() * byte_size(type), '\0');
-  with_constant(type, [&, out = bytes.data()](auto constant) {
+  with_constant(type, [&](auto constant) {
     constexpr Index kSize = format_of(constant()).bytes;
-    for (Index i = 0; i < std::ssize(values); ++i) {
-      const std::uint64_t bits = bits_of(rounded(values[i], constant()), constant());
-      std::memcpy(out + i * kSize, &bits, kSize);
+    using Word = std::conditional_t<kSize == 2, std::uint16_t,
+                                    std::conditional_t<kSize == 4, std::uint32_t, std::uint64_t>>;
+    // A store of bytes could change what is captured, so the loop works on copies.
+    const double* const numbers = values.data();
+    const Index count = std::ssize(values);
+    char* const words = bytes.data();
+#pragma omp simd
+    for (Index i = 0; i < count; ++i) {
+      const auto bits = static_cast<Word>(bits_of(rounded(numbers[i], constant()), constant()));
+      std::memcpy(words + i * kSize, &bits, kSize);
     }
   });
   return bytes;
