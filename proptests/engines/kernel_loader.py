@@ -18,7 +18,7 @@ from wheels import Release
 
 os.environ["TRITON_INTERPRET"] = "1"  # Triton reads it when it is imported.
 
-import triton  # noqa: E402
+import triton as triton  # noqa: E402
 import triton.language as tl  # noqa: E402
 from triton.runtime.interpreter import interpreter_builder  # noqa: E402
 

@@ -54,5 +54,6 @@ def fetch(release: Release) -> None:
         (wheel,) = Path(scratch).glob("*.whl")
         sources = Path(scratch, "sources")
         with zipfile.ZipFile(wheel) as archive:
-            archive.extractall(sources, filter(is_kernel_source, archive.namelist()))
+            wanted = [member for member in archive.namelist() if is_kernel_source(member)]
+            archive.extractall(sources, wanted)
         sources.rename(release.folder)
