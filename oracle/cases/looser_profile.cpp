@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "oracle/contract/profile.hpp"
 #include "oracle/judge/judge_trace.hpp"
 #include "reference/base/parse.hpp"
 
@@ -38,7 +39,6 @@ std::string profile_of(const Items& kept, const Items& added) {
 
 /// The allowances that would widen `declared`, and of which `failure` could be evidence.
 Items items_to_try(const std::string& declared, const Failure& failure) {
-  constexpr Index kLongestShortSum = 64;
   const Profile own = Profile::parse(declared, "the profile");
   Items items;
   for (const Allowance& allowance : allowances()) {
@@ -47,7 +47,7 @@ Items items_to_try(const std::string& declared, const Failure& failure) {
                             ? !(own.*allowance.flag)
                             : alone.exp_error > own.exp_error ||
                                   alone.tanh_error > own.tanh_error || alone.lag > own.lag;
-    if (widens && !(allowance.needs_short_row && failure.step > kLongestShortSum))
+    if (widens && failure.step <= allowance.longest_row.value_or(failure.step))
       items.emplace_back(allowance.item);
   }
   return items;
@@ -80,6 +80,15 @@ std::optional<std::string> narrowest_profile(
   return profile_of(kept, added);
 }
 
+/// A shrunk case has few elements, so a wide profile may admit zeros there as well as the answer.
+/// Such a case has had all its steps judged, and is within the bound.
+Verdict verdict_within_bound(Subject& subject, const Case& test) {
+  const Outcome outcome = run_case(subject, test);
+  const bool is_only_too_wide =
+      outcome.verdict == Verdict::kUnsupported && test.attends_only() && outcome.tally.steps > 0;
+  return is_only_too_wide ? Verdict::kPass : outcome.verdict;
+}
+
 /// Gives the subject its own profile back at the end.
 class Trial {
  public:
@@ -103,14 +112,15 @@ class Trial {
 std::optional<std::string> looser_profile(Subject& subject, const Counterexample& example,
                                           const std::optional<CheckRequest>& request,
                                           const Progress& progress) {
-  constexpr Index kMostChecks = 6;
+  // A shrunk case barely fails, so it may rule out no more than one item.
+  const Index most_checks = std::ssize(allowances());
   // A kernel whose products overflow 16 bits also rounds them, and that shows at once.
   constexpr Index kCasesToFindARounding = 100;
   const std::string declared = subject.info().profile;
   const Deadline deadline(request ? request->time_limit : std::nullopt);
   Trial trial(subject);
   const auto check_under = [&](const std::string& profile, bool overlooks_overflow) {
-    CheckRequest again{request->cases, request->seed, request->tier, false};
+    CheckRequest again{request->cases, request->seed, request->tier};
     again.like = request->like;
     again.time_limit = deadline.time_left();
     if (overlooks_overflow) {
@@ -125,24 +135,24 @@ std::optional<std::string> looser_profile(Subject& subject, const Counterexample
   bool needs_overflow = false;
   const auto verdict = [&](const std::string& profile) {
     bool passes_any = false;
+    bool explains_all = true;
     for (const Counterexample& known : examples) {
       if (deadline.has_passed()) return Verdict::kFail;
-      const Verdict own = run_case(trial.under(profile), known.test).verdict;
+      const Verdict own = verdict_within_bound(trial.under(profile), known.test);
       if (own == Verdict::kFail) return own;
       passes_any = passes_any || own == Verdict::kPass;
+      explains_all = explains_all && (own == Verdict::kPass || may_be_overflow(known.failure));
     }
     // A case that overflows 16 bits lies outside the domain of the items that round to them. That
     // is no evidence of such an item, but a lagging maximum shows in no other way.
     needs_overflow = !passes_any && !widens_lag(profile, declared);
-    const auto overflows = [](const Counterexample& known) {
-      return may_be_overflow(known.failure);
-    };
-    return passes_any || std::ranges::all_of(examples, overflows) ? Verdict::kPass
-                                                                  : Verdict::kUnsupported;
+    return explains_all ? Verdict::kPass : Verdict::kUnsupported;
   };
-  for (Index checks = 0; checks < kMostChecks; ++checks) {
+  for (Index checks = 0; checks < most_checks; ++checks) {
     if (!depends_on_profile(examples.back().failure) || examples.back().repeats == false) break;
-    const auto profile = narrowest_profile(declared, example.failure, verdict);
+    const auto step = [](const Counterexample& known) { return known.failure.step; };
+    const Failure& longest = std::ranges::max_element(examples, {}, step)->failure;
+    auto profile = narrowest_profile(declared, longest, verdict);
     if (!profile || verdict(*profile) != Verdict::kPass) break;
     // A NaN alone is no evidence of a rounding, so look for a case that is.
     if (!request) return needs_overflow ? std::nullopt : profile;

@@ -54,7 +54,7 @@ using Factors = std::vector<Factor>;
 
 /// A factor whose levels call set(recipe, value) with each of the values.
 template <class Value, class Setter>
-Factor factor_of(std::string name, const std::vector<Value>& values, Setter set) {
+Factor factor_of(std::string name, const std::vector<Value>& values, const Setter& set) {
   Factor factor{std::move(name)};
   for (const Value& value : values)
     factor.levels.emplace_back([set, value](Recipe& recipe) { set(recipe, value); });

@@ -54,8 +54,8 @@ std::optional<Failure> run_attention_calls(Subject& subject, const Case& test,
     }
     if (failure) break;
   }
-  if (!failure) judge.require_telling_profile(test.attention_calls);
   tally = judge.tally();
+  if (!failure) judge.require_telling_profile(test.attention_calls);
   if (!failure) tally.reach += subject.placed();
   return failure;
 }

@@ -85,7 +85,8 @@ double work_of_cache(const Recipe& recipe) {
   const Life life = life_of(recipe.history, budget);
   const auto steps = static_cast<double>(life.steps);
   const double full = std::min(2.0, recipe.rows.middle());
-  const auto feeds = static_cast<double>(1 + (life.steps - budget) / life.drop);
+  const Index evictions = (life.steps - budget) / life.drop;
+  const auto feeds = static_cast<double>(1 + evictions);
   // A cache's tuning is there to make its tiles and splits tiny, which makes it slow.
   const double slowing = std::pow(3, std::ssize(recipe.setup.tuning));
   return slowing * full * heads.work_of_steps(steps, std::min(steps / 2, recipe.length.middle())) +

@@ -46,7 +46,8 @@ class NumberReader {
   }
 
   std::vector<double> take(Index count) {
-    if ((next_ += count) > std::ssize(values_)) require_end();
+    next_ += count;
+    if (next_ > std::ssize(values_)) require_end();
     return {values_.begin() + next_ - count, values_.begin() + next_};
   }
 

@@ -38,17 +38,17 @@ std::span<const Allowance> allowances() {
       {"p16", "it rounds the weights to 16 bits", &Profile::p16},
       {"parts16", "it keeps partial outputs in 16 bits", &Profile::parts16},
       {"q16", "it rounds q·scale to 16 bits", &Profile::q16},
-      {"exp=1e-4", "its exponential is coarse", nullptr, true},
+      {"exp=1e-4", "its exponential is coarse", nullptr, 16},
       {"tanh=5e-4", "its tanh is a coarse approximation"},
       {"products16", "it has 16-bit logits or weighted values: each product is rounded to 16 bits",
        &Profile::products16},
       {"tf32", "it cuts the operands of both products to 10 fraction bits", &Profile::tf32},
-      {"sums14", "its fp8 products are summed in 14 bits", &Profile::sums14, true},
+      {"sums14", "its fp8 products are summed in 14 bits", &Profile::sums14, 256},
       {"logits16", "it has 16-bit logits: q·k is rounded and summed in 16 bits", &Profile::logits16,
-       true},
-      {"p8", "it rounds the weights to fp8", &Profile::p8, true},
-      {"q8", "it rounds the queries to fp8", &Profile::q8, true},
-      {"sums16", "it sums the weighted values in 16 bits", &Profile::sums16, true},
+       16},
+      {"p8", "it rounds the weights to fp8", &Profile::p8, 256},
+      {"q8", "it rounds the queries to fp8", &Profile::q8, 256},
+      {"sums16", "it sums the weighted values in 16 bits", &Profile::sums16, 16},
   });
   return kAllowances;
 }

@@ -42,8 +42,8 @@ struct Allowance {
   std::string_view item;
   std::string_view meaning;        ///< a sentence about the kernel
   bool Profile::* flag = nullptr;  ///< null for an item that has a value
-  /// It would cover many a fault in a long sum, so only a short row is evidence of it.
-  bool needs_short_row = false;
+  /// It would cover many a fault in a long sum, so only a row up to this long is evidence of it.
+  std::optional<Index> longest_row;
 };
 
 /// Those that are tried on a subject that fails, from the least that each allows to the most.

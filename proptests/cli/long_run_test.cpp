@@ -1,4 +1,6 @@
 // Resuming, shards and merging.
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "proptests/cli/fixture.hpp"

@@ -233,7 +233,7 @@ TEST(Features, ValuesMayBeNarrowerThanKeys) {
 }
 
 /// One row with one query, in which every head dimension is 1.
-Problem single_row(double q, std::vector<double> k, std::vector<double> v) {
+Problem single_row(double q, const std::vector<double>& k, std::vector<double> v) {
   return {.setup = {.type = FloatType::kF32},
           .conventions = {},
           .call = {.lengths = {static_cast<std::int32_t>(k.size())},

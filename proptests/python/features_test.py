@@ -74,7 +74,7 @@ def test_a_correct_kernel_passes_with_every_feature(exact, layout):
 def test_a_kernel_that_fills_out_may_not_return_something_else(exact):
     @small(out=True)
     def kernel(*arguments, out):
-        out[...] = exact(*arguments)
+        out[...] = exact(*arguments)[0]
         return np.full_like(out, np.nan)
 
     result = scissorhands.check(kernel, cases=1, shrink=False)
@@ -254,6 +254,8 @@ def test_a_write_beside_out_fails(exact, side, words):
 def test_a_result_that_is_not_written_to_out_fails(exact):
     kernel = small(out=True)(lambda *arguments, out: exact(*arguments)[0])
     failure = scissorhands.check(kernel, shrink=False).failure
+    assert "must fill that array" in failure["message"]
+    failure = scissorhands.check(small(out=True)(lambda *_, out: out), shrink=False).failure
     assert failure["kind"] == "output" and "nan" in failure["message"]
 
 
@@ -440,7 +442,7 @@ def test_like_adds_a_models_heads_and_features(exact):
     scissorhands.assert_passes(declare(kernel), like=Path("config.json"), cases=20)
     assert (38, 6, 2, 23, 17.0) in seen
     without_cap = scissorhands.attention(sliding_window=True, max_length=70)(kernel)
-    with pytest.warns(UserWarning, match="the model has softcap"):
+    with pytest.warns(UserWarning, match="not take the model's softcap"):
         scissorhands.assert_passes(without_cap, like=".", cases=2)
     other_shapes = small(sliding_window=True, softcap=True)(kernel)
     assert scissorhands.check(other_shapes, like=".").verdict == "unsupported"

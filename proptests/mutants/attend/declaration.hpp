@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <cstdint>
 
 #include "oracle/abi/scissorhands_subject.h"
 
