@@ -108,8 +108,9 @@ std::vector<double> decode_all(std::string_view bytes, FloatType type) {
 
 void round_all(std::span<double> values, FloatType type) {
   with_constant(type, [&](auto constant) {
+    const Index count = std::ssize(values);
 #pragma omp simd
-    for (std::size_t i = 0; i < values.size(); ++i) values[i] = rounded(values[i], constant());
+    for (Index i = 0; i < count; ++i) values[i] = rounded(values[i], constant());
   });
 }
 
