@@ -13,8 +13,8 @@ scissorhands_library(protocol
 scissorhands_library(stand_ins COLD SOURCES worker/elf_file.cpp worker/stand_ins.cpp PUBLIC sh::base)
 
 add_library(sh_worker_objects OBJECT
-  worker/attend_server.cpp worker/main.cpp worker/model_server.cpp worker/placed_tensor.cpp
-  worker/plugin_calls.cpp worker/plugin_server.cpp worker/virtual_server.cpp)
+  worker/attend_server.cpp worker/choice_server.cpp worker/main.cpp worker/model_server.cpp
+  worker/placed_tensor.cpp worker/plugin_calls.cpp worker/plugin_server.cpp worker/virtual_server.cpp)
 target_link_libraries(sh_worker_objects PUBLIC sh::protocol sh::stand_ins ${CMAKE_DL_LIBS})
 scissorhands_compile_together(sh_worker_objects)
 
@@ -47,7 +47,7 @@ scissorhands_library(plot COLD SOURCES report/plot.cpp PUBLIC sh::report PRIVATE
 
 scissorhands_library(judge
   SOURCES judge/attention_judge.cpp judge/bounds/attention_bound.cpp judge/bounds/narrowing.cpp
-          judge/bounds/rounding.cpp judge/call_judge.cpp judge/eviction/*.cpp
+          judge/bounds/rounding.cpp judge/call_judge.cpp judge/choices/*.cpp judge/eviction/*.cpp
           judge/eviction/rules/*.cpp judge/head_judge.cpp judge/judge_trace.cpp judge/lock_step.cpp
           judge/stored_rows.cpp
   PUBLIC sh::contract)
@@ -56,9 +56,9 @@ scissorhands_library(model_judge
   PUBLIC sh::judge sh::transformer)
 
 scissorhands_library(subjects
-  SOURCES subjects/answers.cpp subjects/attend_request.cpp subjects/pages.cpp subjects/strides.cpp
-          subjects/subject.cpp subjects/subject_info.cpp subjects/time_limits.cpp
-          subjects/worker_process.cpp
+  SOURCES subjects/answers.cpp subjects/attend_request.cpp subjects/choice_requests.cpp
+          subjects/pages.cpp subjects/strides.cpp subjects/subject.cpp subjects/subject_info.cpp
+          subjects/time_limits.cpp subjects/worker_process.cpp
   PUBLIC sh::contract sh::host sh::protocol)
 add_dependencies(sh_subjects sh_keeper)
 scissorhands_library(model_subject
@@ -68,18 +68,19 @@ scissorhands_library(model_subject
 scissorhands_library(runs COLD SOURCES runs/*.cpp PUBLIC sh::report)
 
 scissorhands_library(case_data
-  SOURCES cases/call_inputs.cpp cases/case.cpp cases/edges.cpp
-          cases/plan.cpp cases/random_inputs.cpp cases/run_case.cpp
-          cases/scripted_inputs.cpp cases/survivors.cpp
+  SOURCES cases/call_inputs.cpp cases/case.cpp cases/edges.cpp cases/inputs.cpp cases/plan.cpp
+          cases/prompt_inputs.cpp cases/random_inputs.cpp cases/run_case.cpp
+          cases/scripted_inputs.cpp cases/selection_inputs.cpp cases/survivors.cpp
   PUBLIC sh::judge sh::subjects)
 # Debian's RapidCheck is not position-independent, so this goes into executables only.
 scissorhands_library(cases COLD
   SOURCES cases/attention_plans.cpp cases/cache_plans.cpp cases/case_file.cpp cases/check.cpp
-          cases/check_records.cpp cases/check_report.cpp cases/counterexample.cpp
+          cases/check_records.cpp cases/check_report.cpp cases/choice_factors.cpp
+          cases/choice_plans.cpp cases/counterexample.cpp
           cases/covering.cpp cases/draw_features.cpp cases/draw_setup.cpp cases/factors.cpp
           cases/failure_report.cpp cases/generators.cpp cases/looser_profile.cpp
-          cases/model_shape.cpp cases/script.cpp cases/shrinking.cpp cases/verdict_report.cpp
-          cases/work.cpp
+          cases/model_shape.cpp cases/script.cpp cases/shrinking.cpp cases/size_classes.cpp
+          cases/verdict_report.cpp cases/work.cpp
   PUBLIC sh::case_data sh::runs rapidcheck
   PRIVATE Boost::headers)
 

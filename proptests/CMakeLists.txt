@@ -62,7 +62,7 @@ scissorhands_tests(oracle
           oracle/files_test.cpp oracle/judge_test.cpp oracle/model_shape_test.cpp
           oracle/model_test.cpp oracle/pages_test.cpp oracle/quality_test.cpp
           oracle/studies_test.cpp
-  LIBRARIES sh::toy sh::toy_attend)
+  LIBRARIES sh::toy_attend sh::toy_choices)
 add_dependencies(oracle_tests example_plugin)
 
 scissorhands_tests(cli

@@ -108,6 +108,9 @@ typedef struct sh_support {
   int32_t max_batch;
   int32_t max_kv_heads;
   int32_t usual_scale; /* not zero if the scale must be 1 / sqrt(head_dim) */
+  /* Not zero to have each token's position p written into its value, for code that keeps no
+   * positions. Element head_dim - 3 + i is then ((p >> 8 * i) & 255) / 256.0, for i of 0 to 2. */
+  int32_t positions_in_values;
 } sh_support;
 
 typedef struct sh_cache sh_cache; /* yours to define */
@@ -122,7 +125,7 @@ typedef struct sh_subject {
   const sh_support* support; /* may be NULL */
   const char* const* tuning; /* "key=value" choices for the generators, then NULL; may be NULL */
 
-  /* These four are NULL in a subject that only attends; it has the table "attend". */
+  /* These four are NULL in a subject that has the table "attend", "compress" or "select". */
   sh_status (*create)(const sh_cache_config* config, sh_cache** cache, sh_error* error);
   void (*destroy)(sh_cache* cache);
   sh_status (*feed)(sh_cache* cache, const sh_feed* feed, sh_error* error);
@@ -138,6 +141,9 @@ typedef struct sh_subject {
   const char* (*cache_profile)(const sh_cache* cache);
   /* A further table of functions, or NULL if there is none of that name and version. */
   const void* (*find_table)(const char* name, uint32_t version);
+  /* A whole cache's is "scissorhands", which NULL stands for, "h2o", "tova", "streaming" or "any".
+   * The table "compress" needs "snapkv", "adakv", "knorm" or "keydiff". See docs/eviction.md. */
+  const char* policy;
 } sh_subject;
 
 /* ---- The table "attend", versions 1 and 2: a kernel that only attends. ---- */
@@ -238,6 +244,54 @@ typedef struct sh_attend_table {
   sh_values sink_logits;
   sh_values alibi_slopes;
 } sh_attend_table;
+
+/* ---- The table "compress", version 1: chooses the tokens of a prompt that stay. ---- */
+
+typedef struct sh_compress {
+  uint32_t size;
+  const sh_cache_config* config; /* for the type, heads, scale and tuning */
+  int64_t tokens;
+  int64_t keep;    /* for each KV head, from 1 to tokens; with "adakv", on average */
+  int64_t observe; /* at most keep, and less than tokens; 0 with "knorm" and "keydiff" */
+  int64_t pool;    /* odd; 0 with those two */
+  const void* q;   /* [tokens, query_heads, head_dim] */
+  const void* k;   /* [tokens, kv_heads, head_dim] */
+  const void* v;
+  int32_t* kept_count; /* [kv_heads] */
+  int32_t* kept;       /* [kv_heads, tokens]; each head's positions, in any order */
+} sh_compress;
+
+typedef struct sh_compress_table {
+  uint32_t size;
+  sh_status (*compress)(const sh_compress* prompt, sh_error* error);
+  /* May be NULL. SH_UNSUPPORTED declines a case that the limits could not rule out. */
+  sh_status (*accept)(const sh_cache_config* config, sh_error* error);
+  int64_t max_length;      /* of a prompt; 0 sets no limit */
+  const int32_t* observes; /* the only values to try, then 0; NULL for any */
+  const int32_t* pools;    /* the same */
+} sh_compress_table;
+
+/* ---- The table "select", version 1: the slots of each row's highest scores. ---- */
+
+typedef struct sh_select {
+  uint32_t size;
+  const sh_cache_config* config; /* for the tuning, and the io_type that holds every score */
+  int64_t rows;
+  int64_t slots;
+  int64_t count;          /* from 1 to slots */
+  const float* scores;    /* [rows, slots]; NaN or huge past each row's length */
+  const int32_t* lengths; /* [rows]; from 0 to slots */
+  int32_t* selected;      /* [rows, count], in any order; -1 pads a row that is shorter */
+} sh_select;
+
+typedef struct sh_select_table {
+  uint32_t size;
+  sh_status (*select)(const sh_select* call, sh_error* error);
+  sh_status (*accept)(const sh_cache_config* config, sh_error* error); /* may be NULL */
+  int64_t max_length;    /* the most slots; 0 sets no limit */
+  const int32_t* counts; /* the only values to try, then 0; NULL for any */
+  int32_t infinities;    /* not zero if a score within a row may be infinite */
+} sh_select_table;
 
 /* ---- The table "model", version 1: a whole decoder. Optional. ---- */
 

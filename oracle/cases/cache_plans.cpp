@@ -24,6 +24,11 @@ T mostly_first(const std::vector<T>& choices) {
 void draw_policy(CacheOptions& options, const Support& support) {
   options.policy = support.policy;
   const Index budget = options.budget;
+  if (options.policy != kDefaultPolicy) {
+    if (support.declared.no_sink == 0)
+      options.sink = one_of({0, 1, 4, 4, between(0, budget), between(0, budget), budget - 1, budget});
+    return fit_to_budget(options);
+  }
   options.window = one_of({1, between(2, 6), between(2, 6), between(2, budget + 2),
                            between(budget, 3 * budget + 2), 400});
   options.recent = chance(4) ? budget : one_of({0, 1, 2, between(0, budget / 2)});
@@ -148,7 +153,7 @@ Plan draw_small_cache(const Support& support) {
   Plan plan;
   CacheSetup& setup = plan.setup;
   const auto first_scripted = static_cast<Index>(InputKind::kNearThreshold);
-  plan.inputs = chance(33) ? static_cast<InputKind>(between(first_scripted, kInputKinds - 1))
+  plan.inputs = chance(33) ? static_cast<InputKind>(between(first_scripted, static_cast<Index>(InputKind::kHairline)))
                            : draw_random_inputs(false);
   draw_types(setup, support, plan.inputs == InputKind::kNarrowGroups ? 80 : 20);
   const Index budget = setup.options.budget = draw_budget();
@@ -159,8 +164,9 @@ Plan draw_small_cache(const Support& support) {
   draw_small_setup(plan, support, is_long, is_scripted(plan.inputs) ? budget + 1 : 1);
 
   // Faults in moving a token or clearing its slot show only at the next eviction.
-  const Index length =
-      budget + 1 + between(0, is_long ? 1 : 3) * setup.options.drop + between(0, 8);
+  // A cache that drops one token a step takes a budget's worth of steps to turn over.
+  const Index turnover = support.policy == kDefaultPolicy ? setup.options.drop : budget;
+  const Index length = budget + 1 + between(0, is_long ? 1 : 3) * turnover + between(0, 8);
   plan.script = *scripts(setup, setup.batch * length);
   return plan;
 }

@@ -11,6 +11,8 @@ Index Case::tokens() const {
     total = std::accumulate(call.feed.tokens.begin(), call.feed.tokens.end(), total);
   for (const AttentionCall& call : attention_calls)
     total = std::accumulate(call.lengths.begin(), call.lengths.end(), total);
+  for (const PromptCall& call : prompts) total += call.tokens;
+  for (const SelectionCall& call : selections) total += std::ssize(call.scores);
   return total;
 }
 
@@ -20,6 +22,7 @@ Case as_cache_case(const Case& test, const Support& support) {
   converted.setup.options.policy = support.policy;
   converted.setup.options.count = support.counts.front();
   converted.setup.options.threshold = support.thresholds.front();
+  fit_to_policy(converted.setup.options);
   const Index width = test.setup.heads.query_width();
   for (const AttentionCall& call : test.attention_calls) {
     Feed feed{.tokens = call.lengths, .k = call.k, .v = call.v};

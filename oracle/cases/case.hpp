@@ -12,13 +12,16 @@ struct Call {
   Feed feed;
 };
 
-/// A case has either the calls of a whole cache or calls of attention, and never both.
+/// A case has only one of the four kinds of call.
 struct Case {
   CacheSetup setup;
   std::string inputs;       ///< where the numbers came from, for the reader
   std::vector<Call> calls;  ///< of a whole cache
   std::vector<AttentionCall> attention_calls;
+  std::vector<PromptCall> prompts;
+  std::vector<SelectionCall> selections;
 
+  Role role() const { return role_of(setup.options.policy, attends_only()); }
   bool attends_only() const { return !attention_calls.empty(); }
   /// The tokens of all calls and sequences together.
   Index tokens() const;

@@ -6,6 +6,7 @@
 #include <boost/crc.hpp>
 
 #include "oracle/contract/calls_file.hpp"
+#include "oracle/contract/choices_file.hpp"
 #include "oracle/contract/setup_file.hpp"
 #include "oracle/judge/eviction/rule.hpp"
 #include "reference/base/errors.hpp"
@@ -20,6 +21,10 @@ constexpr Index kCacheVersion = 1;
 // Calls of attention were saved as version 2 before they had features.
 constexpr Index kPlainAttentionVersion = 2;
 constexpr Index kAttentionVersion = 3;
+constexpr Index kPromptVersion = 4;
+constexpr Index kSelectionVersion = 5;
+// In the order of Role.
+constexpr std::array kVersions{kCacheVersion, kAttentionVersion, kPromptVersion, kSelectionVersion};
 constexpr std::int32_t kReset = -1;
 constexpr Index kMostHeads = 65536;
 constexpr Index kMostCounts = Index{1} << 24;
@@ -72,7 +77,7 @@ std::vector<Call> read_calls(const TensorFile& file, const CacheSetup& setup) {
         continue;
       }
       require(
-          tokens >= 0 && steps[sequence] + tokens <= setup.options.next_eviction(steps[sequence]),
+          tokens >= 0 && tokens <= longest_feed(setup.options, steps[sequence]),
           "has a count that is negative or spans an eviction");
       steps[sequence] += tokens;
       rows += tokens;
@@ -153,6 +158,8 @@ Case read_attention_case(const TensorFile& file) {
 std::vector<NamedTensor> tensors_of(const Case& test) {
   const CacheSetup& setup = test.setup;
   if (test.attends_only()) return tensors_of(setup, test.attention_calls);
+  if (test.role() == Role::kCompression) return tensors_of(setup, test.prompts);
+  if (test.role() == Role::kSelection) return tensors_of(setup, test.selections);
   std::vector<double> q, k, v;
   std::vector<std::int32_t> table;
   for (const Call& call : test.calls) {
@@ -164,17 +171,20 @@ std::vector<NamedTensor> tensors_of(const Case& test) {
     append(v, call.feed.v);
     if (call.reset) table.end()[*call.reset - setup.batch] = kReset;
   }
-  const auto tensor = [&](const char* name, const std::vector<double>& values, Index heads) {
-    const Index dim = setup.heads.head_dim;
-    return NamedTensor{name,
-                       dtype_of(setup.type),
-                       {std::ssize(values) / (heads * dim), heads, dim},
-                       encode_all(values, setup.type)};
-  };
-  return {tensor("q", q, setup.heads.query_heads),
-          tensor("k", k, setup.heads.kv_heads),
-          tensor("v", v, setup.heads.kv_heads),
-          {"calls", "I32", {std::ssize(table) / setup.batch, setup.batch}, bytes_of(table)}};
+  std::vector<NamedTensor> tensors = token_tensors(setup, q, k, v);
+  tensors.push_back({"calls", "I32", {std::ssize(table) / setup.batch, setup.batch}, bytes_of(table)});
+  return tensors;
+}
+
+Case read_case(const TensorFile& file) {
+  Case test;
+  switch (require_format(file, kFormat, kVersions.back())) {
+    case kCacheVersion: return read_cache_case(file);
+    case kPlainAttentionVersion: return read_plain_attention_case(file);
+    case kAttentionVersion: return read_attention_case(file);
+    case kPromptVersion: test.prompts = read_prompts(file, test.setup); return test;
+    default: test.selections = read_selections(file, test.setup); return test;
+  }
 }
 
 }  // namespace
@@ -183,12 +193,13 @@ Path save_case(const Case& test, const Path& folder) {
   using enum Field::Scope;
   Metadata metadata{
       {"format", std::string(kFormat)},
-      {"version", std::to_string(test.attends_only() ? kAttentionVersion : kCacheVersion)},
+      {"version", std::to_string(kVersions[static_cast<std::size_t>(test.role())])},
       {"inputs", test.inputs}};
   for (const Field::Scope scope : {kCache, kAttention, kFeature, kPlacement, kSubject}) {
-    if (scope == kCache && test.attends_only()) continue;
+    if (scope == kCache && test.role() != Role::kCache) continue;
     for (auto& [key, text] : texts_of(test.setup, scope)) metadata[key] = std::move(text);
   }
+  if (only_chooses(test.role())) metadata["policy"] = test.setup.options.policy;
   const std::string bytes = to_safetensors(tensors_of(test), metadata);
   boost::crc_32_type checksum;
   checksum.process_bytes(bytes.data(), bytes.size());
@@ -199,10 +210,7 @@ Path save_case(const Case& test, const Path& folder) {
 
 Case load_case(const Path& path) {
   const TensorFile file = read_safetensors(path);
-  const Index version = require_format(file, kFormat, kAttentionVersion);
-  Case test = version == kCacheVersion            ? read_cache_case(file)
-              : version == kPlainAttentionVersion ? read_plain_attention_case(file)
-                                                  : read_attention_case(file);
+  Case test = read_case(file);
   read_fields(file, Field::Scope::kSubject, test.setup);
   if (file.metadata.contains("inputs")) test.inputs = file.metadata.at("inputs");
   return test;

@@ -13,6 +13,7 @@ SubjectInfo read_subject(const JsonValue& record) {
   if (record["attends_only"].boolean_or(false)) {
     subject.support.attend_only = {.poisons = record["poisons"].boolean()};
   }
+  subject.support.policy = record["policy"].string_or(subject.support.policy);
   if (record["virtual_gpu"]) subject.virtual_gpu = record["virtual_gpu"].string();
   return subject;
 }
@@ -37,7 +38,8 @@ Json record_of(const SubjectInfo& subject) {
                       {"memory_checked", subject.checks_memory},
                       {"attends_only", subject.attends_only()},
                       {"poisons", subject.has_poisoned_slots()}};
-  // The record is part of a run's fingerprint, so that of a run without the card must not change.
+  // The record is part of a run's fingerprint, so it gains a key only where that is news.
+  if (subject.support.policy != kDefaultPolicy) members.emplace_back("policy", subject.support.policy);
   if (subject.virtual_gpu) members.emplace_back("virtual_gpu", *subject.virtual_gpu);
   return Json::object(members);
 }

@@ -38,9 +38,10 @@ Section present(const CheckResult& result, const FailureReport& failure) {
   section.json.insert(section.json.end(), {{"cases", result.cases},
                                            {"unsupported", result.unsupported},
                                            {"reason", result.obstacle.value_or(result.reason)}});
+  const Support& support = result.subject.support;
   add_tally(section, result.tally, result.tally.steps,
-            !result.subject.attends_only() || result.oracle_evicted);
-  add_reach(section, result.tally.reach, result.subject.attends_only());
+            result.oracle_evicted ? Role::kCache : support.role(), support.policy);
+  add_reach(section, result.tally.reach, support.role(), support.policy);
   if (result.ran_out_of_time && result.verdict != Verdict::kFail)
     section.tables.front().rows.push_back({"stopped early", "by --seconds"});
   section.json.emplace_back("stopped_early", result.ran_out_of_time);
@@ -53,13 +54,13 @@ Section present(const CheckResult& result, std::string_view subject_argument) {
   return present(result, report_failure(result, subject_argument));
 }
 
-Section present_trace(const Outcome& outcome, bool is_of_calls,
+Section present_trace(const Outcome& outcome, Role role, std::string_view policy,
                       const std::optional<std::string>& passes_under) {
   Section section = start_verdict("Trace", "", outcome.verdict);
   section.headline =
       outcome.verdict == Verdict::kPass ? "the trace agrees with the oracle" : outcome.reason;
-  add_tally(section, outcome.tally, outcome.tally.steps, !is_of_calls);
-  add_reach(section, outcome.tally.reach, is_of_calls);
+  add_tally(section, outcome.tally, outcome.tally.steps, role, policy);
+  add_reach(section, outcome.tally.reach, role, policy);
   if (outcome.failure) section.headline = "the trace leaves the oracle's bounds";
   section.json.emplace_back("reason", outcome.reason);
   FailureReport failure = report_failure(outcome.failure);

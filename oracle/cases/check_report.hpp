@@ -12,7 +12,7 @@ Section present(const CheckResult& result, const FailureReport& failure);
 /// Makes the report of the failure itself, for a caller that keeps no results file.
 Section present(const CheckResult& result, std::string_view subject_argument);
 
-Section present_trace(const Outcome& outcome, bool is_of_calls,
+Section present_trace(const Outcome& outcome, Role role, std::string_view policy,
                       const std::optional<std::string>& passes_under);
 
 }  // namespace scissorhands

@@ -4,42 +4,12 @@
 #include <cmath>
 #include <map>
 
+#include "oracle/cases/choice_factors.hpp"
+#include "oracle/cases/size_classes.hpp"
 #include "oracle/subjects/pages.hpp"
 
 namespace scissorhands {
 namespace {
-
-using Classes = std::vector<SizeClass>;
-
-/// No class then passes the limit, and one at least is left.
-Classes cut(Classes classes, Index limit) {
-  std::erase_if(classes, [&](const SizeClass& sizes) { return sizes.least > limit; });
-  for (SizeClass& sizes : classes) sizes.most = std::min(sizes.most, limit);
-  return classes.empty() ? Classes{{limit, limit}} : classes;
-}
-
-/// Cuts the classes at a declared limit. The limit itself is a class too, unless it lies far
-/// beyond them.
-Classes up_to(const Classes& classes, Index limit) {
-  Classes kept = cut(classes, limit);
-  if (kept.back().least < limit && limit <= 4 * classes.back().most) kept.push_back({limit, limit});
-  return kept;
-}
-
-/// Each size of a short list is a class. Of a long one, each class keeps the sizes that it spans.
-Classes among(const Classes& classes, const std::vector<Index>& declared, bool is_limit) {
-  constexpr std::size_t kShortList = 16;
-  if (declared.size() <= kShortList)
-    return map_each(declared, [](Index size) { return SizeClass{size, size}; });
-  Classes kept;
-  for (const SizeClass& sizes : classes) {
-    const auto first = std::ranges::lower_bound(declared, sizes.least);
-    const auto end = std::ranges::upper_bound(declared, sizes.most);
-    if (first < end) kept.push_back({*first, end[-1]});
-  }
-  if (is_limit || kept.empty()) kept.push_back({declared.back(), declared.back()});
-  return kept;
-}
 
 std::vector<Index> counts_in(const Choices& choices) {
   return map_each(choices.values, [](double value) { return static_cast<Index>(value); });
@@ -307,6 +277,11 @@ Factors all_factors(const Support& support, Tier tier) {
   if (support.attend_only) {
     add(call_factors(*support.attend_only, tier));
     add(feature_factors(*support.attend_only, tier));
+  } else if (support.role() == Role::kCompression) {
+    factors.erase(std::ranges::find(factors, "rows", &Factor::name));
+    add(prompt_factors(support, tier));
+  } else if (support.role() == Role::kSelection) {
+    add(selection_factors(support, tier));
   } else {
     add(cache_factors(support));
   }

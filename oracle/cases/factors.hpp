@@ -10,7 +10,7 @@ namespace scissorhands {
 /// The features of calls of attention, which cases of any size may have.
 Factors feature_factors(const AttendOnly& form, Tier tier);
 
-/// Those and the sizes, types, inputs and tuning; or the factors of a whole cache.
+/// Those and the sizes, types, inputs and tuning; or the factors of a subject with another role.
 Factors all_factors(const Support& support, Tier tier);
 
 /// The same for calls of attention, but with only such shapes as served models have. Kernels keep

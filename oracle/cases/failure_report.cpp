@@ -18,13 +18,15 @@ constexpr std::size_t kMostCallsShown = 12;
 
 std::string place_of(const Failure& failure) {
   std::string place = fmt::format("{} at step {}", name(failure.kind), failure.step);
-  if (failure.step == 0) {
+  if (!failure.place.empty()) {
+    place = fmt::format("{} in {}", name(failure.kind), failure.place);
+  } else if (failure.step == 0) {
     place = fmt::format("{} {}", name(failure.kind),
                         failure.head ? "in an empty row" : "outside any step");
   }
   if (failure.layer) place += fmt::format(", layer {}", *failure.layer);
   if (failure.stage) place += ", " + *failure.stage;
-  if (failure.sequence) place += fmt::format(", sequence {}", *failure.sequence);
+  if (failure.sequence && failure.place.empty()) place += fmt::format(", sequence {}", *failure.sequence);
   if (failure.query) place += fmt::format(", query {}", *failure.query);
   const bool is_of_query =
       failure.kind == Failure::Kind::kOutput || failure.kind == Failure::Kind::kLse;
@@ -65,6 +67,15 @@ std::string describe_calls(const Case& test) {
     calls.push_back(call.reset ? fmt::format("reset {}", *call.reset)
                                : "feed " + abridged(call.feed.tokens, "+"));
   }
+  for (const PromptCall& call : test.prompts) {
+    calls.push_back(fmt::format("keep {} of {}", call.keep, call.tokens));
+    if (call.observe > 0)
+      calls.back() += fmt::format(" with observe={} pool={}", call.observe, call.pool);
+  }
+  for (const SelectionCall& call : test.selections) {
+    calls.push_back(fmt::format("select {} of {} in {}", call.count, abridged(call.lengths, "+"),
+                                counted(call.slots, "slot")));
+  }
   if (calls.size() > kMostCallsShown) {
     calls[kMostCallsShown] = fmt::format("and {} more", calls.size() - kMostCallsShown);
     calls.resize(kMostCallsShown + 1);
@@ -77,9 +88,9 @@ std::string describe_options(const Case& test) {
   std::vector<std::string> options;
   using enum Field::Scope;
   for (const Field::Scope scope : {kCache, kAttention, kFeature, kPlacement}) {
-    if (scope == kCache && test.attends_only()) continue;
+    if (scope == kCache && test.role() != Role::kCache) continue;
     for (const auto& [option, text] : texts_of(test.setup, scope)) {
-      if (option != "policy" && option != "scale")
+      if (option != "policy" && option != "scale" && reads_option(test.setup.options.policy, option))
         options.push_back(option + '=' + abridged(split(text, ","), ","));
     }
   }
@@ -114,21 +125,31 @@ std::string replay_command(const Path& file, const SubjectInfo& subject,
                      card ? " --virtual-gpu " + *card : "");
 }
 
+std::string describe_size(const Counterexample& example) {
+  const Case& test = example.test;
+  std::string size = counted(test.tokens(), test.role() == Role::kSelection ? "score" : "token");
+  if (test.tokens() < example.original_tokens)
+    size += fmt::format(" (shrunk from {})", example.original_tokens);
+  return only_chooses(test.role()) ? size : size + " in " + counted(test.setup.batch, "sequence");
+}
+
+std::string describe_shape(const Case& test) {
+  const CacheSetup& setup = test.setup;
+  if (test.role() == Role::kSelection)
+    return fmt::format("{}, with scores that {} holds", counted(setup.batch, "row"), name(setup.type));
+  return fmt::format("{}, {}, dimension {}, {}, scale {:.3g}{}",
+                     counted(setup.heads.query_heads, "query head"),
+                     counted(setup.heads.kv_heads, "KV head"), setup.heads.head_dim,
+                     name(setup.type), setup.attention.scale,
+                     setup.has_usual_scale() ? "" : " (not 1/√D)");
+}
+
 Table describe_case(const Counterexample& example, const SubjectInfo& subject,
                     std::string_view subject_argument) {
   const Case& test = example.test;
-  const CacheSetup& setup = test.setup;
-  const std::string shrunk = test.tokens() < example.original_tokens
-                                 ? fmt::format(" (shrunk from {})", example.original_tokens)
-                                 : "";
   Table table{
-      .rows = {{"case", fmt::format("{}{} in {}: {}", counted(test.tokens(), "token"), shrunk,
-                                    counted(setup.batch, "sequence"), describe_calls(test))},
-               {"shape", fmt::format("{}, {}, dimension {}, {}, scale {:.3g}{}",
-                                     counted(setup.heads.query_heads, "query head"),
-                                     counted(setup.heads.kv_heads, "KV head"), setup.heads.head_dim,
-                                     name(setup.type), setup.attention.scale,
-                                     setup.has_usual_scale() ? "" : " (not 1/√D)")},
+      .rows = {{"case", describe_size(example) + ": " + describe_calls(test)},
+               {"shape", describe_shape(test)},
                {"options", describe_options(test)},
                {"inputs", test.inputs}}};
   if (example.saved_as) {

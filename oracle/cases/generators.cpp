@@ -4,6 +4,7 @@
 
 #include "oracle/cases/attention_plans.hpp"
 #include "oracle/cases/cache_plans.hpp"
+#include "oracle/cases/choice_plans.hpp"
 #include "oracle/cases/draw.hpp"
 #include "oracle/cases/factors.hpp"
 
@@ -14,15 +15,23 @@ constexpr WorkLimits kWorkOfCalls{3e7, 7e8, true};
 constexpr WorkLimits kWorkOfLargeCalls{4e8, 1.3e9};
 constexpr WorkLimits kWorkOfServedCalls{5e7, 1e8};
 constexpr WorkLimits kWorkOfCaches{1e7, 1.6e8};
+constexpr WorkLimits kWorkOfChoices{2e7, 3e8, true};
 
 WorkLimits limits_of(const Support& support, Tier tier) {
-  if (!support.attend_only) return kWorkOfCaches;
-  return tier == Tier::kLarge ? kWorkOfLargeCalls : kWorkOfCalls;
+  if (support.role() == Role::kCache) return kWorkOfCaches;
+  if (tier == Tier::kLarge) return kWorkOfLargeCalls;
+  return support.attend_only ? kWorkOfCalls : kWorkOfChoices;
+}
+
+auto work_of_recipes(Role role) {
+  constexpr std::array kByRole{work_of_cache, work_of_calls, work_of_prompt, work_of_selection};
+  return kByRole[static_cast<std::size_t>(role)];
 }
 
 // Once every pair has met, these few cases are covering ones.
 constexpr Index kCallsCoverEvery = 9;
 constexpr Index kCachesCoverEvery = 20;
+constexpr Index kChoicesCoverEvery = 3;
 
 // These count the small cases of a run. A default run has enough for a whole sweep.
 constexpr Index kFirstSweep = 80;
@@ -100,7 +109,7 @@ Generator::Generator(const Support& support, const Profile& profile, Tier tier, 
 }
 
 Generator::Recipes Generator::cover(const Factors& factors, const WorkLimits& limits) const {
-  const auto work = [factors, of_recipe = support_.attend_only ? work_of_calls : work_of_cache](
+  const auto work = [factors, of_recipe = work_of_recipes(support_.role())](
                         const Covering::Choice& choice) {
     return of_recipe(recipe_of(factors, choice));
   };
@@ -114,12 +123,14 @@ Generator::Recipes Generator::cover(const Factors& factors, const WorkLimits& li
 
 Plan Generator::draw_covering(const Recipes& recipes, Index turn) const {
   const Recipe recipe = recipe_of(recipes.factors, recipes.covering.at(turn));
-  if (!support_.attend_only) return draw_cache(recipe, support_);
+  if (support_.role() == Role::kCache) return draw_cache(recipe, support_);
+  if (only_chooses(support_.role())) return draw_choices(recipe, support_);
   return draw_calls(recipe, support_, recipes.usual_work / work_of_calls(recipe));
 }
 
 Plan Generator::draw_small(Index turn) const {
-  if (!support_.attend_only) {
+  if (only_chooses(support_.role())) return draw_small_choices(support_);
+  if (support_.role() == Role::kCache) {
     switch (turn % kLongCacheEvery) {
       case kFirstLongCache: return draw_long_cache(support_, turn / kLongCacheEvery);
       case kFirstLongLife: return draw_long_life(support_);
@@ -146,10 +157,13 @@ Plan Generator::draw(Index index) const {
     index -= std::min(index / every + 1, kCasesLikeModel);
   }
   if (tier_ == Tier::kLarge)
-    return support_.attend_only ? draw_covering(recipes_, index)
-                                : draw_large_cache(support_, index);
+    return support_.role() == Role::kCache ? draw_large_cache(support_, index)
+                                           : draw_covering(recipes_, index);
   const Index pairs = recipes_.covering.turns();
-  const Slot slot = slot_of(index, pairs, served_ ? kCallsCoverEvery : kCachesCoverEvery);
+  const Index every = only_chooses(support_.role()) ? kChoicesCoverEvery
+                      : served_                     ? kCallsCoverEvery
+                                                    : kCachesCoverEvery;
+  const Slot slot = slot_of(index, pairs, every);
   if (!slot.is_covering) return draw_small(slot.turn);
   // The shapes of served models come next, and then the two kinds take turns.
   const Index later = slot.turn - pairs;

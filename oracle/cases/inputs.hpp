@@ -30,11 +30,29 @@ enum class InputKind {
   kNearThreshold,  ///< α = (1 ± 0.5/t)·threshold
   kNewestLow,      ///< only the r+1 newest tokens are marked
   kHairline,       ///< α = (1 ± 2^−13)·threshold
+  kCloseScores,    ///< the scores of h2o or tova differ by a hair
+  // Only prompts have these:
+  kUnevenHeads,   ///< some KV heads attend only to the newest tokens, and lose a shared budget
+  kFaintQueries,  ///< attention is nearly even, so that scores differ by a hair
+  kEdgeKeys,      ///< the tokens beside the edges of tiles take the attention
+  kCloseNorms,
+  kAllNorms,  ///< keys as short and as long as the domain allows, and keys of zeros
+  kKeysInACone,
+  // Only selections have these:
+  kTiedScores,  ///< nearly all are equal, and a few are a little above or below
+  kFewLevels,
+  kNearTies,  ///< they differ only in their last bits
+  kNegativeScores,
+  kWideScores,  ///< of every size and sign, zeros and subnormal numbers among them
+  kSortedScores,
+  kClusteredScores,  ///< the highest lie in one stretch, or in one lane of a stride
+  kEdgeScores,       ///< the highest lie beside the edges of tiles
 };
-inline constexpr Index kInputKinds = 20;
 
 std::string_view name(InputKind kind);
-constexpr bool is_scripted(InputKind kind) { return kind >= InputKind::kNearThreshold; }
+constexpr bool is_scripted(InputKind kind) {
+  return InputKind::kNearThreshold <= kind && kind <= InputKind::kCloseScores;
+}
 
 /// The tokens of one (sequence, KV head), step by step.
 class InputStream {

@@ -91,6 +91,8 @@ std::vector<std::string> ModelShape::features_beyond(const Support& support) con
 }
 
 void ModelShape::impose(Factors& factors, const Support& support) const {
+  if (support.role() == Role::kSelection)
+    throw Unsupported("a selection has no heads, so leave out --like");
   std::vector<Heads> taken;
   std::string objection;
   for (const Heads& form : heads) {

@@ -5,9 +5,10 @@
 #include <utility>
 
 #include "oracle/cases/call_inputs.hpp"
+#include "oracle/cases/prompt_inputs.hpp"
 #include "oracle/cases/random_inputs.hpp"
+#include "oracle/cases/selection_inputs.hpp"
 #include "reference/base/random.hpp"
-#include "reference/cache/policy.hpp"
 
 namespace scissorhands {
 namespace {
@@ -56,7 +57,7 @@ class SequenceInputs {
   /// Adds up to `wanted` tokens, stopping at an eviction. Returns how many.
   Index add_to(Feed& feed, Index wanted) {
     const Index count =
-        std::min({wanted, kLongestFeed, plan_->setup.options.next_eviction(steps_) - steps_});
+        std::min({wanted, kLongestFeed, longest_feed(plan_->setup.options, steps_)});
     const auto append_rounded = [&](std::vector<double>& tensor, const std::vector<double>& row) {
       append(tensor, row);
       round_all(std::span(tensor).last(row.size()), plan_->setup.type);
@@ -124,6 +125,49 @@ void fit_to_heads(std::vector<double>& numbers, Index heads) {
   numbers.resize(heads);
 }
 
+void fit_cache(Plan& plan) {
+  fit_to_budget(plan.setup.options);
+  // Only scissorhands has a threshold to aim at, and only two other policies have scores.
+  const std::string& policy = plan.setup.options.policy;
+  if (!is_scripted(plan.inputs) || policy == kDefaultPolicy) return;
+  plan.inputs = policy == "h2o" || policy == "tova" ? InputKind::kCloseScores : InputKind::kGaussian;
+}
+
+/// The largest value up to `wanted` that the subject takes, or else its least.
+Index at_most(Index wanted, const std::vector<Index>& only_values) {
+  if (only_values.empty()) return std::max<Index>(1, wanted);
+  const auto above = std::ranges::upper_bound(only_values, wanted);
+  return above == only_values.begin() ? *above : above[-1];
+}
+
+void fit_choices(Plan& plan, const Support& support) {
+  const ChoiceLimits& limits = support.choice_limits;
+  const bool is_selection = support.role() == Role::kSelection;
+  ChoicePlan& choice = plan.choice;
+  std::erase_if(plan.calls, [](const CallPlan& call) { return call.empty(); });
+  if (observes_attention(support.policy)) {
+    const Index longest = std::min(plan.longest_row(), limits.max_length);
+    choice.observe = at_most(std::min(choice.observe, longest - 1), limits.observes);
+    choice.pool = at_most(choice.pool | 1, limits.pools);
+  }
+  plan.setup.batch = 1;
+  for (CallPlan& call : plan.calls) {
+    plan.setup.batch = std::max(plan.setup.batch, std::ssize(call));
+    for (RowPlan& row : call)
+      row.length = std::clamp(row.length, is_selection ? 0 : choice.observe + 1, limits.max_length);
+  }
+  Index widest = plan.longest_row();
+  if (is_selection) {
+    choice.keep = at_most(std::min(choice.keep, limits.max_length), limits.counts);
+    choice.spare_slots = std::min(choice.spare_slots, limits.max_length - widest);
+    widest = std::max(choice.keep, widest + choice.spare_slots);
+  } else {
+    choice.keep = std::max({Index{1}, choice.observe, std::min(choice.keep, widest)});
+  }
+  plan.setup.options = options_for_rows(widest, plan.setup.type);
+  plan.setup.options.policy = support.policy;
+}
+
 }  // namespace
 
 Index Plan::tokens() const {
@@ -147,20 +191,27 @@ Index Plan::longest_row() const {
 Case build_case(const Plan& plan) {
   Case test{.setup = plan.setup, .inputs = std::string(name(plan.inputs))};
   test.calls = cache_calls(plan);
-  for (const CallPlan& call : plan.calls) test.attention_calls.push_back(build_call(plan, call));
+  for (const CallPlan& call : plan.calls) {
+    switch (plan.role()) {
+      case Role::kCompression: test.prompts.push_back(build_prompt(plan, call.front())); break;
+      case Role::kSelection: test.selections.push_back(build_selection(plan, call)); break;
+      default: test.attention_calls.push_back(build_call(plan, call));
+    }
+  }
   return test;
 }
 
 void fit_to_budget(CacheOptions& options) {
+  if (options.policy != kDefaultPolicy) return fit_to_policy(options);
   options.recent = std::min(options.recent, options.budget);
   options.sink = std::min(options.sink, options.budget - options.recent);
-  const bool drops_several = find_policy(options.policy).means == PolicyKind::Means::kDropsSeveral;
-  options.drop = std::clamp<Index>(options.drop, 1, drops_several ? options.largest_drop() : 1);
+  options.drop = std::clamp<Index>(options.drop, 1, options.largest_drop());
 }
 
 void make_valid(Plan& plan, const Support& support) {
   CacheSetup& setup = plan.setup;
-  if (!support.attend_only) return fit_to_budget(setup.options);
+  if (support.role() == Role::kCache) return fit_cache(plan);
+  if (only_chooses(support.role())) return fit_choices(plan, support);
   std::erase_if(plan.calls, [](const CallPlan& call) {
     return std::ranges::all_of(call, [](const RowPlan& row) { return row.length == 0; });
   });

@@ -22,7 +22,16 @@ struct RowPlan {
 };
 using CallPlan = std::vector<RowPlan>;
 
-/// It has either a script for a whole cache or calls of attention.
+/// What all the calls of a compression, or of a selection, ask for.
+struct ChoicePlan {
+  Index keep = 0;  ///< of the longest prompt, or a selection's count
+  Index observe = 0;
+  Index pool = 0;
+  Index spare_slots = 0;  ///< beyond the longest row of each selection
+  bool has_infinities = false;
+};
+
+/// It has either a script for a whole cache or calls. A prompt is a call with one row.
 struct Plan {
   CacheSetup setup;
   InputKind inputs = InputKind::kGaussian;
@@ -32,11 +41,14 @@ struct Plan {
   std::uint64_t style = 0;  ///< picks among the forms that the calls' kind of inputs has
   Index shared_tokens = 0;  ///< that the rows of a call begin with, if they share pages
   Profile profile;          ///< the numbers stay within its domain
+  ChoicePlan choice;
 
-  bool attends_only() const { return !calls.empty(); }
+  Role role() const {
+    return role_of(setup.options.policy, !calls.empty() && setup.options.policy == kDefaultPolicy);
+  }
   /// The tokens of all actions, calls and rows together.
   Index tokens() const;
-  /// Only a plan that attends has rows.
+  /// Only a plan with calls has rows.
   Index longest_row() const;
 };
 

@@ -166,28 +166,4 @@ void RandomInputs::write_value(Index position, Row row) const {
   }
 }
 
-std::string_view name(InputKind kind) {
-  constexpr std::array<std::string_view, kInputKinds> kNames{"Gaussian",
-                                                             "peaked attention",
-                                                             "repeated keys",
-                                                             "equal keys",
-                                                             "zero queries",
-                                                             "logits near 128 or -128",
-                                                             "logits 60,000 or more from zero",
-                                                             "rising logits",
-                                                             "an attention sink",
-                                                             "subnormal numbers",
-                                                             "huge values",
-                                                             "one-hot values",
-                                                             "narrow groups",
-                                                             "one strong key among weak ones",
-                                                             "a few logits far from the others",
-                                                             "queries that single out tokens",
-                                                             "one exact, very low logit",
-                                                             "attention near the threshold",
-                                                             "only the newest marked",
-                                                             "attention a hair from the threshold"};
-  return kNames[static_cast<std::size_t>(kind)];
-}
-
 }  // namespace scissorhands

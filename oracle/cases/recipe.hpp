@@ -22,6 +22,9 @@ inline constexpr Index kShortestSystemPrompt = 256;
 /// What a whole cache goes through.
 enum class History { kTwoEvictions, kManyEvictions, kLongChunks };
 
+/// How many tokens of a prompt or a row are asked for.
+enum class Keeping { kFew, kAnyShare, kNearlyAll, kGivenCount };
+
 struct Recipe {
   /// It has whatever needs no draw. A lone NaN as its sink logits or slopes stands for any.
   CacheSetup setup;
@@ -41,6 +44,12 @@ struct Recipe {
   Index page_size = 0;
 
   History history = History::kTwoEvictions;
+
+  // These are for a compression and a selection.
+  Keeping keeping = Keeping::kAnyShare;
+  SizeClass count;  ///< with kGivenCount
+  SizeClass observe{0, 0}, pool{0, 0};
+  bool has_infinities = false;
 };
 
 /// One way in which cases differ. Each level changes a recipe, and the first is the cheapest.

@@ -1,9 +1,13 @@
 #include "oracle/cases/run_case.hpp"
 
+#include <fmt/core.h>
+
 #include <array>
 
+#include "oracle/cases/position_tags.hpp"
 #include "oracle/cases/survivors.hpp"
 #include "oracle/judge/call_judge.hpp"
+#include "oracle/judge/choices/choice_judge.hpp"
 #include "oracle/judge/lock_step.hpp"
 #include "reference/base/lists.hpp"
 
@@ -60,6 +64,45 @@ std::optional<Failure> run_attention_calls(Subject& subject, const Case& test,
   return failure;
 }
 
+bool wants_tags(const Subject& subject) {
+  return subject.info().support.declared.positions_in_values != 0;
+}
+
+Chosen ask_choice(Subject& subject, const PromptCall& call, const HeadShape& heads) {
+  if (!wants_tags(subject)) return subject.choose(call);
+  PromptCall tagged = call;
+  tag_tokens(tagged.v, heads, 0, call.tokens, 0);
+  return subject.choose(tagged);
+}
+
+Chosen ask_choice(Subject& subject, const SelectionCall& call, const HeadShape& /*heads*/) {
+  return subject.choose(call);
+}
+
+template <class ChoiceCall>
+std::optional<Failure> run_choices(Subject& subject, const std::vector<ChoiceCall>& calls,
+                                   const CacheSetup& setup, const Profile& profile, Tally& tally) {
+  for (std::size_t i = 0; i < calls.size(); ++i) {
+    require_domain(calls[i]);
+    try {
+      const Chosen chosen = ask_choice(subject, calls[i], setup.heads);
+      if (auto failure = judge_choice(calls[i], chosen, setup, profile, tally)) return failure;
+    } catch (const SubjectFault& fault) {
+      Failure failure = failure_of(fault);
+      failure.place = fmt::format("call {}", i + 1);
+      return failure;
+    }
+  }
+  return std::nullopt;
+}
+
+Feed with_tags(Feed feed, const HeadShape& heads, const LockStep& judge) {
+  const std::vector<Index> first_rows = starts_of(feed.tokens);
+  for (Index sequence = 0; sequence < std::ssize(feed.tokens); ++sequence)
+    tag_tokens(feed.v, heads, first_rows[sequence], feed.tokens[sequence], judge.steps(sequence));
+  return feed;
+}
+
 Failure failure_in(const SubjectFault& fault, const Call& call, const LockStep& judge) {
   if (call.reset) return failure_at(fault, *call.reset, judge.steps(*call.reset));
   for (Index sequence = 0; sequence < std::ssize(call.feed.tokens); ++sequence) {
@@ -82,9 +125,12 @@ std::optional<Failure> run_cache_calls(Subject& subject, const Case& test, const
         judge.reset(*call.reset);
         continue;
       }
-      const Response response =
-          survivors ? survivors->feed(call.feed, subject) : subject.feed(call.feed);
-      failure = judge.judge(call.feed, response);
+      std::optional<Feed> tagged;
+      const Feed& feed = wants_tags(subject)
+                             ? tagged.emplace(with_tags(call.feed, test.setup.heads, judge))
+                             : call.feed;
+      const Response response = survivors ? survivors->feed(feed, subject) : subject.feed(feed);
+      failure = judge.judge(feed, response);
       if (outputs != nullptr) append(*outputs, response.out);
     } catch (const SubjectFault& fault) {
       failure = failure_in(fault, call, judge);
@@ -108,7 +154,13 @@ Failure failure_of(const SubjectFault& fault) {
 }
 
 Outcome run_case(Subject& subject, const Case& test, std::vector<double>* outputs) {
-  if (test.attends_only() && !subject.info().attends_only()) {
+  const Role role = subject.info().support.role();
+  if (test.role() != role && (only_chooses(role) || only_chooses(test.role()))) {
+    return {.verdict = Verdict::kUnsupported,
+            .reason = fmt::format("the case is for {}, and the subject is {}",
+                                  description_of(test.role()), description_of(role))};
+  }
+  if (test.attends_only() && role == Role::kCache) {
     return run_case(subject, as_cache_case(test, subject.info().support), outputs);
   }
   Outcome outcome;
@@ -118,6 +170,10 @@ Outcome run_case(Subject& subject, const Case& test, std::vector<double>* output
     created = true;
     if (test.attends_only()) {
       outcome.failure = run_attention_calls(subject, test, profile, outcome.tally);
+    } else if (role == Role::kCompression) {
+      outcome.failure = run_choices(subject, test.prompts, test.setup, profile, outcome.tally);
+    } else if (role == Role::kSelection) {
+      outcome.failure = run_choices(subject, test.selections, test.setup, profile, outcome.tally);
     } else {
       outcome.failure = run_cache_calls(subject, test, profile, outcome.tally, outputs);
     }

@@ -11,7 +11,7 @@ namespace scissorhands {
 Failure failure_of(const SubjectFault& fault);
 
 /// Makes each call and judges its answer, up to the first failure, after which the subject gets a
-/// new worker. Any subject can run either kind of case. Each feed's output is appended to
+/// new worker. A whole cache and a kernel that only attends can run each other's cases. Each feed's output is appended to
 /// `outputs`, if that is given.
 Outcome run_case(Subject& subject, const Case& test, std::vector<double>* outputs = nullptr);
 

@@ -33,7 +33,9 @@ class ScriptedInputs final : public InputStream {
     rows.k[axes_.back()] = kKeyLength;
     for (double& x : rows.v) x = random_.normal();
     std::vector<double> query(dim_);
-    const std::vector<double> ratios = choose_ratios(positions);
+    const std::vector<double> ratios = kind_ == InputKind::kCloseScores
+                                           ? choose_close_weights(std::ssize(positions))
+                                           : choose_ratios(positions);
     for (std::size_t slot = 0; slot < positions.size(); ++slot) {
       query[axes_[positions[slot]]] =
           round_to(std::log(ratios[slot]) / (setup_.attention.scale * kKeyLength), setup_.type);
@@ -76,11 +78,24 @@ class ScriptedInputs final : public InputStream {
     return ratios;
   }
 
+  /// Under tova all tokens get nearly the same. Under h2o each takes nearly all of its own step's
+  /// attention and little afterwards, so that young and old ones have nearly the same sum.
+  std::vector<double> choose_close_weights(Index held) {
+    if (!gap_) gap_ = std::exp2(-2 - random_.below(12));
+    const bool sums = setup_.options.policy == "h2o";
+    const double spread = *gap_ * (sums ? random_.uniform() / static_cast<double>(held) : 1);
+    std::vector<double> weights(held);
+    for (double& weight : weights) weight = (sums ? 0 : 1) + spread * (1 - random_.uniform());
+    if (sums) weights.back() = 1;
+    return weights;
+  }
+
   InputKind kind_;
   CacheSetup setup_;
   Index dim_;
   Random random_;
   HeadCache predictor_;
+  std::optional<double> gap_;  // the share by which close scores differ
   std::vector<Index> axes_;  // by position
 };
 

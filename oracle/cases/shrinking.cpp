@@ -22,7 +22,9 @@ constexpr std::size_t kFewCalls = 3;
 auto complexity(const Plan& plan) {
   const CacheSetup& setup = plan.setup;
   Index oddities = plan.inputs == InputKind::kGaussian ? 0 : 1;
-  Index sizes = 0;
+  const ChoicePlan& choice = plan.choice;
+  oddities += choice.has_infinities ? 1 : 0;
+  Index sizes = choice.keep + choice.observe + choice.pool + choice.spare_slots;
   for (const Field& field : fields()) {
     if (field.shrinking.oddities != nullptr) oddities += field.shrinking.oddities(setup);
     if (field.shrinking.size != nullptr) sizes += field.shrinking.size(setup);
@@ -79,6 +81,18 @@ void make_miniature(Plan& plan, Random random) {
   if (first == 0) plan.script.erase(plan.script.begin(), plan.script.end() - 1);
 }
 
+/// The same for a compression or a selection, with as many calls and rows.
+void make_choice_miniature(Plan& plan, Random random) {
+  const Index length = 1 + random.below(std::min(plan.longest_row(), kLongestMiniature));
+  for (CallPlan& call : plan.calls) {
+    for (RowPlan& row : call) row = {std::min(row.length, length), 1, random.bits()};
+  }
+  ChoicePlan& choice = plan.choice;
+  choice.keep = 1 + random.below(length);
+  choice.observe = std::min(choice.observe, 1 + random.below(choice.keep));
+  choice.pool = std::min(choice.pool, 1 + 2 * random.below(3));
+}
+
 /// From the boldest cut to the slightest.
 std::vector<Index> smaller_sizes(Index size, Index tiniest = 3) {
   std::vector<Index> sizes = consecutive(1, std::clamp<Index>(size - 1, 0, tiniest));
@@ -107,7 +121,7 @@ class Candidates {
     Plan plan = plan_;
     change(plan);
     make_valid(plan, support_);
-    if (plan.attends_only() != plan_.attends_only()) return;
+    if (plan.calls.empty() != plan_.calls.empty()) return;
     if (complexity(plan) < complexity(plan_) && !support_.objection(plan.setup))
       all_.push_back(std::move(plan));
   }
@@ -179,6 +193,36 @@ class Candidates {
       queries = std::max(queries, std::ranges::max(call, {}, &RowPlan::queries).queries);
     for (const Index most : smaller_sizes(queries))
       offer_for_rows(0, [most](RowPlan& row) { row.queries = std::min(row.queries, most); });
+  }
+
+  /// A cut moves the boundary between the tokens that stay and those that go. So each is tried with
+  /// the same share kept, with as many kept, and with as many dropped.
+  void shorten_choices() {
+    const Index longest = plan_.longest_row();
+    const ChoicePlan& choice = plan_.choice;
+    const Index times = plan_.tokens() < 300 ? 3 : 0;
+    for (std::uint64_t i = 0; longest > 1 && i < kMiniatures; ++i)
+      offer([&](Plan& plan) { make_choice_miniature(plan, {plan.calls[0][0].seed, i}); });
+    for (const Index most : smaller_sizes(longest, 0)) {
+      const auto cut = [&](Index keep, Index observe) {
+        offer_reseeded(times, [&](Plan& plan) {
+          for (CallPlan& call : plan.calls) {
+            for (RowPlan& row : call) row.length = std::min(row.length, most);
+          }
+          plan.choice.keep = keep;
+          plan.choice.observe = observe;
+        });
+      };
+      cut(choice.keep * most / longest, choice.observe * most / longest);
+      cut(choice.keep, choice.observe);
+      cut(choice.keep - (longest - most), choice.observe);
+    }
+    for (const auto size : {&ChoicePlan::observe, &ChoicePlan::pool, &ChoicePlan::keep,
+                            &ChoicePlan::spare_slots}) {
+      for (const Index smaller : smaller_sizes(choice.*size + 1))
+        offer([&](Plan& plan) { plan.choice.*size = smaller - 1; });
+    }
+    offer([](Plan& plan) { plan.choice.has_infinities = false; });
   }
 
   void shorten_cache() {
@@ -267,10 +311,10 @@ class Candidates {
 
 std::vector<Plan> simpler_plans(const Plan& plan, const Support& support) {
   Candidates candidates(plan, support);
-  if (plan.attends_only()) {
+  if (!plan.calls.empty()) {
     candidates.remove_calls_and_rows();
     candidates.simplify_shape();
-    candidates.shorten_rows();
+    only_chooses(plan.role()) ? candidates.shorten_choices() : candidates.shorten_rows();
   } else {
     candidates.shorten_cache();
     candidates.simplify_script();

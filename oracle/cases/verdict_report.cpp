@@ -9,8 +9,18 @@ namespace {
 /// What was done to expose stray reads and writes.
 std::string memory_checks(const SubjectInfo& subject, bool on_virtual_gpu) {
   if (on_virtual_gpu) return "poisoned, and each access by a kernel checked";
-  if (subject.has_poisoned_slots()) return "unused slots poisoned";
+  if (subject.has_poisoned_slots() || subject.support.role() == Role::kSelection) return "unused slots poisoned";
   return subject.checks_memory ? "poisoned and guarded" : "memory not checked";
+}
+
+std::string describe_largest(const Reach& reach, Role role) {
+  if (role == Role::kSelection)
+    return counted(reach.rows, "row") + ", " + counted(reach.tokens, "score");
+  return fmt::format("{}{}, group {}, dimension {}, {}{}",
+                     role == Role::kCompression ? "" : counted(reach.rows, "row") + ", ",
+                     counted(reach.kv_heads, "KV head"), reach.group, reach.head_dim,
+                     counted(reach.tokens, "token"),
+                     reach.pages > 0 ? ", " + counted(reach.pages, "page") : "");
 }
 
 }  // namespace
@@ -45,27 +55,36 @@ void add_subject(Section& section, const SubjectInfo& subject, const VirtualRun&
   add_notes(section, virtual_run.notes);
 }
 
-void add_tally(Section& section, const Tally& tally, Index steps, bool had_cache) {
+void add_tally(Section& section, const Tally& tally, Index steps, Role role, std::string_view policy) {
   if (section.tables.empty()) section.tables.emplace_back();
   auto& rows = section.tables.front().rows;
-  rows.push_back({"steps", with_commas(steps)});
-  if (had_cache) {
-    rows.push_back(
-        {"evictions", fmt::format("{}, of which {:.1f}% undetermined", with_commas(tally.evictions),
-                                  100 * tally.undetermined_share())});
+  const bool is_free = policy == kAnyPolicy;
+  if (policy != kDefaultPolicy) {
+    rows.push_back({"policy", is_free ? "any: the budget and the outputs were judged, and its "
+                                        "choices were not judged"
+                                      : std::string(policy)});
   }
-  if (section.verdict == Verdict::kPass) {
+  constexpr std::array kSteps{"steps", "steps", "prompts", "rows"};  // in the order of Role
+  rows.push_back({kSteps[static_cast<std::size_t>(role)], with_commas(steps)});
+  if (role != Role::kAttention) {
+    rows.push_back({only_chooses(role) ? "choices" : "evictions",
+                    fmt::format("{}, of which {:.1f}% undetermined", with_commas(tally.evictions),
+                                100 * tally.undetermined_share())});
+  }
+  if (section.verdict == Verdict::kPass && !only_chooses(role)) {
     rows.push_back({"allowance used",
                     fmt::format("{:.3f} of the error bound, at most", tally.allowance_used)});
   }
   section.json.insert(section.json.end(), {{"steps", steps},
                                            {"evictions", tally.evictions},
                                            {"allowance_used", tally.allowance_used},
-                                           {"undetermined_share", tally.undetermined_share()}});
+                                           {"undetermined_share", tally.undetermined_share()},
+  {"policy", role == Role::kAttention ? Json() : Json(policy)},
+  {"choices_judged", role != Role::kAttention && !is_free}});
 }
 
-void add_reach(Section& section, const Reach& reach, bool attends_only) {
-  const std::vector<std::string> missing = reach.not_exercised(attends_only);
+void add_reach(Section& section, const Reach& reach, Role role, std::string_view policy) {
+  const std::vector<std::string> missing = reach.not_exercised(role, policy);
   JsonMembers largest;
   const bool is_unknown = reach.rows == 0 && section.verdict == Verdict::kPass;
   for (const ReachSize& size : kReachSizes)
@@ -75,11 +94,7 @@ void add_reach(Section& section, const Reach& reach, bool attends_only) {
                        {"not_exercised", Json::array({missing.begin(), missing.end()})}});
   if (reach.rows == 0) return;  // nothing passed, or the results are from before this was recorded
   auto& rows = section.tables.front().rows;
-  rows.push_back(
-      {"largest", fmt::format("{}, {}, group {}, dimension {}, {}{}", counted(reach.rows, "row"),
-                              counted(reach.kv_heads, "KV head"), reach.group, reach.head_dim,
-                              counted(reach.tokens, "token"),
-                              reach.pages > 0 ? ", " + counted(reach.pages, "page") : "")});
+  rows.push_back({"largest", describe_largest(reach, role)});
   if (missing.empty() || section.verdict != Verdict::kPass) return;
   const auto keyword = [](const std::string& text) { return text.substr(0, text.find(':')); };
   rows.push_back({"not exercised", fmt::format("{}", fmt::join(map_each(missing, keyword), ", "))});

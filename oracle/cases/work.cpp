@@ -12,6 +12,7 @@ constexpr double kWorkOfElement = 12;
 constexpr double kWorkOfEmptyElement = 3;
 constexpr double kWorkOfQueryElement = 50;
 constexpr double kWorkOfLogit = 50;
+constexpr double kWorkOfScore = 150;
 // Dense tensors pad every row to the longest. Past this many elements that takes gigabytes.
 constexpr double kMostDensePadding = 1e8;
 
@@ -25,6 +26,11 @@ struct HeadSizes {
   double work_of_row(double tokens, double queries) const {
     return kv_heads * (kWorkOfHead + tokens * (kWorkOfLogit + kWorkOfElement * width) +
                        queries * work_of_query(tokens - queries / 2));
+  }
+  double work_of_prompt(double tokens, double observe) const {
+    const double work_of_token = kWorkOfScore + kWorkOfElement * width * (1 + group / 2) +
+                                 observe * group * (kWorkOfScore + width);
+    return kv_heads * (tokens * work_of_token + observe * group * kWorkOfHead);
   }
   double work_of_steps(double steps, double held) const {
     return kv_heads * steps * (kWorkOfHead + kWorkOfElement * width + work_of_query(held));
@@ -94,16 +100,29 @@ double work_of_cache(const Recipe& recipe) {
          feeds * (kWorkOfCall + kWorkOfHead * recipe.rows.middle() * heads.kv_heads);
 }
 
+double work_of_prompt(const Recipe& recipe) {
+  const double observe = recipe.observe.middle();
+  return sizes_of(recipe).work_of_prompt(recipe.length.middle() + observe, observe);
+}
+
+double work_of_selection(const Recipe& recipe) {
+  return kWorkOfScore * recipe.rows.middle() * std::max(recipe.length.middle(), recipe.count.middle());
+}
+
 double work_of(const Plan& plan) {
   const HeadShape& shape = plan.setup.heads;
   const HeadSizes heads{static_cast<double>(shape.kv_heads), static_cast<double>(shape.group()),
                         static_cast<double>(shape.head_dim + plan.setup.value_dim())};
   double work = kWorkOfCall * static_cast<double>(plan.calls.size() + plan.script.size());
   for (const CallPlan& call : plan.calls) {
-    for (const RowPlan& row : call)
-      work += heads.work_of_row(static_cast<double>(row.length), static_cast<double>(row.queries));
+    for (const RowPlan& row : call) {
+      const auto length = static_cast<double>(row.length);
+      work += plan.role() == Role::kAttention
+                  ? heads.work_of_row(length, static_cast<double>(row.queries))
+                  : heads.work_of_prompt(length, static_cast<double>(plan.choice.observe));
+    }
   }
-  if (plan.attends_only()) return work;
+  if (!plan.calls.empty()) return work;
   const auto steps = static_cast<double>(plan.tokens());
   const CacheOptions& options = plan.setup.options;
   const Index evictions = std::max<Index>(0, plan.tokens() - options.budget) / options.drop;

@@ -16,6 +16,8 @@ struct WorkLimits {
 /// These estimate a case before it is drawn.
 double work_of_calls(const Recipe& recipe);
 double work_of_cache(const Recipe& recipe);
+double work_of_prompt(const Recipe& recipe);
+double work_of_selection(const Recipe& recipe);
 
 double work_of(const Plan& plan);
 

@@ -56,8 +56,9 @@ Section present(const Comparison& result, std::string_view subject_argument) {
           ? fmt::format("{} left the oracle's bounds", result.subject.name)
           : result.reason;
   add_subject(section, result.subject, result.tally.virtual_run, true);
-  add_tally(section, result.tally, result.steps);
-  add_reach(section, result.tally.reach, result.subject.attends_only());
+  const Support& support = result.subject.support;
+  add_tally(section, result.tally, result.steps, Role::kCache, support.policy);
+  add_reach(section, result.tally.reach, support.role(), support.policy);
   section.tables.front().rows.push_back(
       {"heads that evicted", fmt::format("{} of {}", result.heads_that_evicted, result.heads)});
   JsonMembers perplexities{{"full", {}}, {"reference", {}}, {"subject", {}}};

@@ -37,13 +37,14 @@ struct Failure {
   std::optional<Index> layer;
   std::optional<std::string> stage;  ///< of a whole model
   std::optional<Index> query;        ///< its index in a row that has several
+  std::string place;  ///< as in "row 2, of 70 scores", where steps and sequences would not say it
 };
 std::string_view name(Failure::Kind kind);
 
 /// How much was judged, and how close it came.
 struct Tally {
   Index steps = 0;            ///< over all sequences
-  Index evictions = 0;        ///< over all heads
+  Index evictions = 0;        ///< over all heads; also the choices for a prompt or a row
   Index undetermined = 0;     ///< evictions for which another choice would have passed too
   double allowance_used = 0;  ///< the largest share of the output bound
   Reach reach;

@@ -35,6 +35,7 @@ std::span<const Allowance> allowances() {
       {"lag=8", "its running maximum lags, so that weights reach 256"},
       {"tanh=2e-5", "its tanh is the hardware's approximate one"},
       {"dequant16", "it rounds dequantised keys and values to 16 bits", &Profile::dequant16},
+      {"scores16", "it keeps the scores that it chooses tokens by in 16 bits", &Profile::scores16},
       {"p16", "it rounds the weights to 16 bits", &Profile::p16},
       {"parts16", "it keeps partial outputs in 16 bits", &Profile::parts16},
       {"q16", "it rounds q·scale to 16 bits", &Profile::q16},

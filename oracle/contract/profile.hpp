@@ -18,6 +18,7 @@ struct Profile {
   bool products16 = false;
   bool logits16 = false;
   bool sums16 = false;
+  bool scores16 = false;
   bool tf32 = false;
   bool p8 = false;
   bool q8 = false;

@@ -10,7 +10,8 @@ namespace {
 struct Feature {
   const char* keyword;
   const char* description;
-  bool is_of_attention = true;
+  Role role = Role::kAttention;
+  const char* option = "kv";  ///< a whole cache has the feature only if its policy reads this
 };
 
 constexpr auto kFeatures = std::to_array<Feature>({
@@ -26,10 +27,11 @@ constexpr auto kFeatures = std::to_array<Feature>({
     {"strided", "a strided view"},
     {"far_pages", "a pool of more than 2^31 elements"},
     {"out", "an output buffer between guards"},
-    {"sink", "protected first tokens", false},
-    {"counts", "a count other than low", false},
-    {"thresholds", "a threshold other than step", false},
-    {"int4", "a 4-bit cache", false},
+    {"sink", "protected first tokens", Role::kCache, "sink"},
+    {"counts", "a count other than low", Role::kCache, "count"},
+    {"thresholds", "a threshold other than step", Role::kCache, "threshold"},
+    {"int4", "a 4-bit cache", Role::kCache},
+    {"infinities", "an infinite score", Role::kSelection},
 });
 
 }  // namespace
@@ -58,10 +60,10 @@ void Reach::note(const char* keyword, bool was_exercised) {
   if (was_exercised) exercised.insert(keyword);
 }
 
-std::vector<std::string> Reach::not_exercised(bool attends_only) const {
+std::vector<std::string> Reach::not_exercised(Role role, std::string_view policy) const {
   std::vector<std::string> missing;
   for (const Feature& feature : kFeatures) {
-    if (feature.is_of_attention == attends_only && !exercised.contains(feature.keyword))
+    if (feature.role == role && reads_option(policy, feature.option) && !exercised.contains(feature.keyword))
       missing.push_back(fmt::format("{}: no case had {}", feature.keyword, feature.description));
   }
   return missing;

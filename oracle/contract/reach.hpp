@@ -4,6 +4,7 @@
 #include <set>
 #include <string>
 
+#include "oracle/contract/roles.hpp"
 #include "oracle/contract/setup.hpp"
 
 namespace scissorhands {
@@ -24,7 +25,7 @@ struct Reach {
   void note(const char* keyword, bool was_exercised);
 
   /// Each begins with the keyword that turns a feature on, and then says what no case had.
-  std::vector<std::string> not_exercised(bool attends_only) const;
+  std::vector<std::string> not_exercised(Role role, std::string_view policy) const;
 };
 
 struct ReachSize {

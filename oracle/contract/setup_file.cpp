@@ -7,15 +7,6 @@
 namespace scissorhands {
 namespace {
 
-const std::string& required(const TensorFile& file, std::string_view key) {
-  const auto found = file.metadata.find(key);
-  if (found == file.metadata.end()) {
-    throw InputError("{}: the metadata lack '{}'; docs/traces.md lists what they need",
-                     file.path.string(), key);
-  }
-  return found->second;
-}
-
 const Tensor& require_queries(const TensorFile& file) {
   return file.require("q", {"F32", "F16", "BF16"}, {-1, -1, -1});
 }
@@ -49,18 +40,23 @@ CacheSetup read_shape(const TensorFile& file, const Tensor& q, const Tensor& k) 
 CacheOptions read_options(const TensorFile& file, FloatType type, Index length) {
   const std::string prefix = file.path.string() + ": ";
   CacheRequest request{.kv = kv_format_of(type)};
-  set_option(request, "policy", required(file, "policy"), prefix);
-  if (request.policy != "full") parse_integer(required(file, "budget"), prefix + "budget", 1);
+  // The reference lacks the policy any, whose options are those of tova.
+  const bool is_any = trim(required_metadata(file, "policy")) == kAnyPolicy;
+  set_option(request, "policy", is_any ? "tova" : required_metadata(file, "policy"), prefix);
+  if (request.policy != "full") parse_integer(required_metadata(file, "budget"), prefix + "budget", 1);
   for (const Field& field : fields()) {
     const auto found = file.metadata.find(field.name);
-    if (field.scope != Field::Scope::kCache || field.text == nullptr ||
+    if (field.scope != Field::Scope::kCache || field.text == nullptr || field.name == "policy" ||
         found == file.metadata.end())
       continue;
     set_option(request, field.name, found->second, prefix);
   }
   if (request.kv == KvFormat::kF64) throw InputError("{}kv: f64 is for the reference only", prefix);
   try {
-    return request.resolve(length, 1).front();
+    CacheOptions options = request.resolve(length, 1).front();
+    if (is_any) options.policy = kAnyPolicy;
+    if (options.policy != "full") fit_to_policy(options);
+    return options;
   } catch (const InputError& error) {
     throw InputError("{}{}", prefix, error.what());
   }
@@ -68,13 +64,22 @@ CacheOptions read_options(const TensorFile& file, FloatType type, Index length) 
 
 }  // namespace
 
+const std::string& required_metadata(const TensorFile& file, std::string_view key) {
+  const auto found = file.metadata.find(key);
+  if (found == file.metadata.end()) {
+    throw InputError("{}: the metadata lack '{}'; docs/traces.md lists what they need",
+                     file.path.string(), key);
+  }
+  return found->second;
+}
+
 Index require_format(const TensorFile& file, std::string_view format, Index newest) {
   const std::string path = file.path.string();
-  if (required(file, "format") != format) {
+  if (required_metadata(file, "format") != format) {
     throw InputError("{}: its format is {}, and this command reads '{}'", path,
-                     quote(required(file, "format")), format);
+                     quote(required_metadata(file, "format")), format);
   }
-  const Index version = parse_integer(required(file, "version"), path + ": version", 1);
+  const Index version = parse_integer(required_metadata(file, "version"), path + ": version", 1);
   if (version > newest) {
     throw InputError("{}: is of version {}, and this program reads up to {}; upgrade it", path,
                      version, newest);
@@ -120,6 +125,19 @@ CacheSetup read_cache_setup(const TensorFile& file) {
   CacheSetup setup = read_attention_setup(file, steps);
   setup.options = read_options(file, setup.type, steps);
   return setup;
+}
+
+std::vector<NamedTensor> token_tensors(const CacheSetup& setup, std::span<const double> q,
+                                       std::span<const double> k, std::span<const double> v) {
+  const auto tensor = [&](const char* name, std::span<const double> values, Index heads) {
+    const Index dim = setup.heads.head_dim;
+    return NamedTensor{name,
+                       dtype_of(setup.type),
+                       {std::ssize(values) / (heads * dim), heads, dim},
+                       encode_all(values, setup.type)};
+  };
+  return {tensor("q", q, setup.heads.query_heads), tensor("k", k, setup.heads.kv_heads),
+          tensor("v", v, setup.heads.kv_heads)};
 }
 
 void read_fields(const TensorFile& file, Field::Scope scope, CacheSetup& setup) {

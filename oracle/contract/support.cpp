@@ -3,11 +3,19 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "oracle/contract/fields.hpp"
 #include "reference/base/errors.hpp"
 
 namespace scissorhands {
+namespace {
+
+bool rules_out(const std::vector<Index>& only_values, Index value) {
+  return !only_values.empty() && !std::ranges::binary_search(only_values, value);
+}
+
+}  // namespace
 
 bool Choices::takes(std::optional<double> value) const {
   if (!value) return may_be_off;
@@ -27,6 +35,21 @@ std::optional<std::string> AttendOnly::objection(const AttentionCall& call) cons
       return fmt::format("a query length of {}", queries);
     }
   }
+  return std::nullopt;
+}
+
+std::optional<std::string> ChoiceLimits::objection(const PromptSizes& call) const {
+  if (call.tokens > max_length) return fmt::format("a prompt of {} tokens", call.tokens);
+  if (rules_out(observes, call.observe)) return fmt::format("observe={}", call.observe);
+  if (rules_out(pools, call.pool)) return fmt::format("pool={}", call.pool);
+  return std::nullopt;
+}
+
+std::optional<std::string> ChoiceLimits::objection(const SelectionCall& call) const {
+  if (call.slots > max_length) return fmt::format("rows of {} slots", call.slots);
+  if (rules_out(counts, call.count)) return fmt::format("a count of {}", call.count);
+  if (!takes_infinities && std::ranges::any_of(call.scores, [](double x) { return std::isinf(x); }))
+    return "an infinite score";
   return std::nullopt;
 }
 
@@ -57,17 +80,23 @@ bool Support::knows_tuning(std::string_view option) const {
 }
 
 void Support::require_policy(const std::string& asked) const {
-  if (asked == policy || asked == "full") return;
-  throw InputError("the policy {} runs on the reference only; a subject takes {} or full", asked,
+  if (only_chooses(role()))
+    throw InputError("the subject is {}, which only check and replay judge", description_of(role()));
+  if (declared.positions_in_values != 0) {
+    throw InputError(
+        "the subject has positions_in_values, which would overwrite a model's values; use check");
+  }
+  if (asked == policy || asked == "full" || policy == kAnyPolicy) return;
+  throw InputError("the policy {} runs on the reference only; this subject takes {} or full", asked,
                    policy);
 }
 
 CacheOptions Support::for_subject(const CacheOptions& options, Index length) const {
   require_policy(options.policy);
-  if (options.policy != "full") return options;
-  CacheOptions unreached = never_evicting(length, options.kv);
-  unreached.policy = policy;
-  return unreached;
+  CacheOptions told = options.policy == "full" ? never_evicting(length, options.kv) : options;
+  told.policy = policy;
+  fit_to_policy(told);
+  return told;
 }
 
 }  // namespace scissorhands

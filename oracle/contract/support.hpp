@@ -3,6 +3,8 @@
 
 #include "oracle/abi/scissorhands_subject.h"
 #include "oracle/contract/calls.hpp"
+#include "oracle/contract/choice_calls.hpp"
+#include "oracle/contract/roles.hpp"
 #include "reference/base/parse.hpp"
 
 namespace scissorhands {
@@ -42,10 +44,25 @@ struct AttendOnly {
   std::optional<std::string> objection(const AttentionCall& call) const;
 };
 
+/// What a compression or a selection has declared.
+struct ChoiceLimits {
+  Index max_length = kLargestCount;  ///< of a prompt, or of a row of slots
+  /// The only values that it takes, ascending; empty for any.
+  std::vector<Index> observes, pools, counts;
+  bool takes_infinities = false;
+
+  /// What it does not take of a call, or nothing if it takes all of it.
+  std::optional<std::string> objection(const PromptSizes& call) const;
+  std::optional<std::string> objection(const SelectionCall& call) const;
+};
+
+/// With positions_in_values, this many elements of each value hold its position.
+inline constexpr Index kPositionColumns = 3;
+
 struct Support {
   /// As the subject gave it. The lists below spell out its masks and ranges.
   sh_support declared{};
-  std::string policy = "scissorhands";  ///< the one that a whole cache evicts by
+  std::string policy{kDefaultPolicy};  ///< the one that it chooses tokens by
 
   // None of these five is empty.
   std::vector<FloatType> types;
@@ -61,13 +78,17 @@ struct Support {
   Index max_kv_heads = kLargestCount;
   std::vector<std::string> tuning;  ///< "key=value" choices
   std::optional<AttendOnly> attend_only;
+  ChoiceLimits choice_limits;
+
+  Role role() const { return role_of(policy, attend_only.has_value()); }
 
   /// What the subject does not take of `setup`, or nothing if it takes all of it.
   std::optional<std::string> objection(const CacheSetup& setup) const;
   /// True if a choice in `tuning` has the key of `option`.
   bool knows_tuning(std::string_view option) const;
 
-  /// Throws InputError unless `asked` is the subject's own policy or `full`.
+  /// Throws InputError unless the subject can attend in a model, and `asked` is its own policy or
+  /// `full`. A cache that chooses as it likes takes the budget of any policy.
   void require_policy(const std::string& asked) const;
   /// The same, and then gives `full` as a budget that `length` tokens never reach.
   CacheOptions for_subject(const CacheOptions& options, Index length) const;

@@ -10,7 +10,7 @@ HeadJudge::HeadJudge(const CacheSetup& setup, const Profile& profile, FloatType 
                   setup.heads.group()},
       keys_("key", setup.options.kv, setup.heads.head_dim),
       values_("value", setup.options.kv, setup.heads.head_dim),
-      evictions_(setup.options) {}
+      evictions_(setup.options, arithmetic_) {}
 
 std::optional<Failure> HeadJudge::judge_step(const HeadStep& step) {
   const Index position = evictions_.steps();
@@ -27,10 +27,16 @@ std::optional<Failure> HeadJudge::judge_step(const HeadStep& step) {
                         keys_.magnitudes(),
                         values_.values(),
                         values_.magnitudes()};
-  const AttentionRuling ruling =
+  AttentionRuling ruling =
       judge_attention(attention_, {position, step.q, step.out}, held, arithmetic_);
   tally_.allowance_used = std::max(tally_.allowance_used, ruling.allowance_used);
   if (ruling.failure) return ruling.failure;
+  if (arithmetic_.profile.scores16) {
+    // A weight is stored, and the group's mean, and then a threshold or the sum over a chunk.
+    const Rounding stored = rounding_of_scores(arithmetic_, 3);
+    ruling.lowest = stored.least(ruling.lowest);
+    ruling.highest = stored.most(ruling.highest);
+  }
   evictions_.observe(std::span(ruling.lowest.data(), ruling.lowest.size()),
                      std::span(ruling.highest.data(), ruling.highest.size()));
   return std::nullopt;

@@ -25,14 +25,19 @@ Outcome judge_calls(const Trace& trace, const Profile& profile) {
 
 }  // namespace
 
+std::string policy_to_judge(const Trace& trace) {
+  // A full cache has its length as its budget, so that no rule finds an eviction due.
+  const std::string& policy = trace.setup.options.policy;
+  return policy == "full" ? std::string(kDefaultPolicy) : policy;
+}
+
 Outcome judge_trace(const Trace& trace, const Progress& progress) {
   CacheSetup setup = trace.setup;
   const Profile profile = Profile::parse(trace.profile, trace.source + ": profile");
   if (!trace.calls.empty()) return judge_calls(trace, profile);
   if (trace.steps == 0)
     return {.verdict = Verdict::kUnsupported, .reason = "the trace has no steps"};
-  // A full cache has its length as its budget, so that no rule finds an eviction due.
-  if (setup.options.policy == "full") setup.options.policy = "scissorhands";
+  setup.options.policy = policy_to_judge(trace);
   if (!is_judged(setup.options.policy)) {
     return {.verdict = Verdict::kUnsupported,
             .reason = "the policy " + setup.options.policy + " is not judged"};

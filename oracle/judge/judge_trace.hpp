@@ -6,6 +6,9 @@
 
 namespace scissorhands {
 
+/// The policy whose rule the trace is held to.
+std::string policy_to_judge(const Trace& trace);
+
 Outcome judge_trace(const Trace& trace, const Progress& progress = no_progress);
 
 }  // namespace scissorhands

@@ -27,25 +27,6 @@ SideTensors read_side_tensors(const Message& answer, std::optional<Index> layer,
   return all;
 }
 
-std::vector<std::vector<Index>> read_held(const Message& answer, std::optional<Index> layer,
-                                          Index heads, Index stride) {
-  const auto counts = integers(answer, Key("held_count").in_layer(layer), heads);
-  const auto positions = integers(answer, Key("held").in_layer(layer), heads * stride);
-  std::vector<std::vector<Index>> held;
-  for (Index head = 0; head < heads; ++head) {
-    if (counts[head] < 0 || counts[head] > stride) {
-      throw SubjectFault(
-          SubjectFault::Kind::kError,
-          fmt::format("held_count[{}] is {}, outside 0 to {}; it must be written for "
-                      "every sequence, fed or not",
-                      head, counts[head], stride));
-    }
-    held.emplace_back(positions.begin() + head * stride,
-                      positions.begin() + head * stride + counts[head]);
-  }
-  return held;
-}
-
 }  // namespace
 
 Index held_stride(const CacheSetup& setup, Index most_steps) {
@@ -72,10 +53,28 @@ std::vector<double> floats(const Message& answer, const Key& key, Index count, F
   return decode_all(field_of_size(answer, key, count * byte_size(type)), type);
 }
 
+std::vector<std::vector<Index>> read_lists(const Message& answer, const Key& counts_key,
+                                           const Key& lists_key, Index heads, Index stride) {
+  const auto counts = integers(answer, counts_key, heads);
+  const auto positions = integers(answer, lists_key, heads * stride);
+  std::vector<std::vector<Index>> lists;
+  for (Index head = 0; head < heads; ++head) {
+    if (counts[head] < 0 || counts[head] > stride) {
+      throw SubjectFault(SubjectFault::Kind::kError,
+                         fmt::format("{}[{}] is {}, outside 0 to {}; it must be written for every "
+                                     "head, fed or not",
+                                     counts_key.text(), head, counts[head], stride));
+    }
+    lists.emplace_back(positions.begin() + head * stride,
+                       positions.begin() + head * stride + counts[head]);
+  }
+  return lists;
+}
+
 Response read_cache_outputs(const Message& answer, std::optional<Index> layer,
                             const CacheSetup& setup, Index rows, Index stride) {
   const Index kv_heads = setup.heads.kv_heads;
-  return {.held = read_held(answer, layer, setup.batch * kv_heads, stride),
+  return {.held = read_lists(answer, Key("held_count").in_layer(layer), Key("held").in_layer(layer), setup.batch * kv_heads, stride),
           .k = read_side_tensors(answer, layer, "k", rows * kv_heads, setup),
           .v = read_side_tensors(answer, layer, "v", rows * kv_heads, setup)};
 }

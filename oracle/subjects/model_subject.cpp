@@ -61,7 +61,7 @@ std::string ModelSubject::start(ModelRun run) {
 Index ModelSubject::room(Index sequence) const {
   Index most = run_.most_rows;
   for (const CacheSetup& layer : run_.layers) {
-    most = std::min(most, layer.options.next_eviction(steps_[sequence]) - steps_[sequence]);
+    most = std::min(most, longest_feed(layer.options, steps_[sequence]));
   }
   return most;
 }

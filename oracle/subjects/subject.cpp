@@ -10,6 +10,7 @@
 #include "oracle/host/installation.hpp"
 #include "oracle/subjects/answers.hpp"
 #include "oracle/subjects/attend_request.hpp"
+#include "oracle/subjects/choice_requests.hpp"
 #include "oracle/worker/structs.hpp"
 #include "reference/base/environment.hpp"
 #include "reference/base/parallel.hpp"
@@ -69,6 +70,11 @@ double patience_for(Index query_heads, Index tokens) {
   return std::clamp(
       std::max(heads / kHeadsOfSmallCall, heads * static_cast<double>(tokens) / kLogitsOfSmallCall),
       1.0, 16.0);
+}
+
+/// Throws Unsupported if there is an objection.
+void require_taken(const std::optional<std::string>& objection) {
+  if (objection) throw Unsupported("the subject does not take " + *objection);
 }
 
 /// Throws what the answer's status stands for, unless that is "ok".
@@ -239,9 +245,7 @@ bool Subject::is_plugin() const {
 }
 
 void Subject::require_support(const CacheSetup& setup) const {
-  if (const auto objection = info_.support.objection(setup)) {
-    throw Unsupported("the subject does not take " + *objection);
-  }
+  require_taken(info_.support.objection(setup));
 }
 
 std::string Subject::create(const CacheSetup& setup) {
@@ -260,8 +264,7 @@ std::string Subject::create(const CacheSetup& setup) {
 
 AttentionAnswer Subject::attend(const AttentionCall& call) {
   const AttendOnly& form = *info_.support.attend_only;
-  if (const auto objection = form.objection(call))
-    throw Unsupported("the subject does not take " + *objection);
+  require_taken(form.objection(call));
   const PageMap map = map_pages(call, setup_, form, paging_);
   if (paging_.shuffle) ++*paging_.shuffle;  // each call has its pages in another order
   const Index heads = call.queries() * setup_.heads.query_heads;
@@ -300,6 +303,21 @@ Response Subject::feed(const Feed& feed) {
 void Subject::reset(Index sequence) {
   steps_[sequence] = 0;
   ask({{"verb", "reset"}, {"sequence", std::to_string(sequence)}});
+}
+
+Chosen Subject::choose(const PromptCall& call) {
+  require_taken(info_.support.choice_limits.objection(call));
+  const Index queries = std::max<Index>(1, call.observe) * setup_.heads.query_heads;
+  return read_choice(
+      ask(choice_request(call, setup_), RequestKind::kStep, patience_for(queries, call.tokens)),
+      call, setup_);
+}
+
+Chosen Subject::choose(const SelectionCall& call) {
+  require_taken(info_.support.choice_limits.objection(call));
+  return read_choice(ask(choice_request(call, setup_), RequestKind::kStep,
+                         patience_for(std::ssize(call.lengths), call.slots)),
+                     call);
 }
 
 void Subject::destroy() { ask({{"verb", "destroy"}}); }

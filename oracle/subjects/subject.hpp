@@ -55,6 +55,9 @@ class Subject {
   /// These two are for a whole cache.
   Response feed(const Feed& feed);
   void reset(Index sequence);
+  /// For a compression and a selection. They throw Unsupported for sizes that it has not declared.
+  Chosen choose(const PromptCall& call);
+  Chosen choose(const SelectionCall& call);
   /// Ends the case.
   void destroy();
 

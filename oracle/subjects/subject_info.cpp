@@ -10,17 +10,16 @@
 #include "oracle/worker/structs.hpp"
 #include "reference/base/errors.hpp"
 #include "reference/base/parse.hpp"
-#include "reference/cache/policy.hpp"
 
 namespace scissorhands {
 namespace {
 
 constexpr Index kLargestSize = 4096;  // of a head, or of a page
 
-std::vector<Index> read_sizes(const Message& hello, const Key& key) {
+std::vector<Index> read_sizes(const Message& hello, const Key& key, Index largest = kLargestSize) {
   std::vector<Index> sizes;
   for (const std::string& line : split(hello[key], "\n")) {
-    sizes.push_back(parse_integer(line, key.text(), 1, kLargestSize));
+    sizes.push_back(parse_integer(line, key.text(), 1, largest));
   }
   return sizes;
 }
@@ -103,6 +102,58 @@ AttendOnly read_attend_only(const Message& hello, const sh_support& declared) {
   return form;
 }
 
+std::string_view read_policy(const Message& hello) {
+  if (hello.number("selects") != 0) return kTopK;
+  const std::string_view policy = hello["policy"];
+  if (hello.number("compresses") != 0)
+    return kPromptPolicies[parse_choice(policy, "policy", kPromptPolicies)];
+  return policy.empty() ? kDefaultPolicy
+                        : kCachePolicies[parse_choice(policy, "policy", kCachePolicies)];
+}
+
+ChoiceLimits read_choice_limits(const Message& hello, std::string_view policy) {
+  constexpr Index kLargestChoice = Index{1} << 20;
+  const auto only = [&](const Key& key, bool applies) {
+    std::vector<Index> values = read_sizes(hello, key, kLargestChoice);
+    if (!applies && !values.empty())
+      throw InputError("{}: the policy {} has no use for them", key.text(), policy);
+    std::ranges::sort(values);
+    return values;
+  };
+  const auto table = members_in<sh_select_table>(hello);
+  ChoiceLimits limits{.max_length = limit_or(table.max_length, kLargestCount),
+                      .observes = only("observes", observes_attention(policy)),
+                      .pools = only("pools", observes_attention(policy)),
+                      .counts = only("select_counts", policy == kTopK),
+                      .takes_infinities = table.infinities != 0};
+  if (std::ranges::any_of(limits.pools, [](Index pool) { return pool % 2 == 0; }))
+    throw InputError("pools: each must be odd");
+  const Index observed = limits.observes.empty() ? 1 : limits.observes.back();
+  const Index longest_needed =
+      observes_attention(policy) ? observed + 1 : limits.counts.empty() ? 1 : limits.counts.back();
+  if (limits.max_length < longest_needed)
+    throw InputError("max_length: must be at least {}", longest_needed);
+  return limits;
+}
+
+/// Takes out of a declaration what the subject's policy and role cannot have.
+void narrow_to_policy(Support& support) {
+  if (support.policy != kDefaultPolicy) {
+    support.counts = {CountRule::kLow};
+    support.thresholds = {ThresholdRule::kStep};
+    if (!reads_option(support.policy, "sink")) support.declared.no_sink = 1;
+  }
+  if (only_chooses(support.role())) support.formats = map_each(support.types, kv_format_of);
+  if (support.role() == Role::kSelection) {  // it has no heads
+    support.head_dims = support.groups = {1};
+    support.max_kv_heads = support.declared.usual_scale = 1;
+  } else if (support.declared.positions_in_values != 0) {
+    // A quantiser would blur the positions, and one element at least must stay a real value.
+    std::erase_if(support.formats, is_quantised);
+    std::erase_if(support.head_dims, [](Index dim) { return dim <= kPositionColumns; });
+  }
+}
+
 Support read_support(const Message& hello) {
   const auto declared = members_in<sh_support>(hello);
   Support support{.declared = declared,
@@ -119,9 +170,12 @@ Support read_support(const Message& hello) {
                   .max_kv_heads = limit_or(declared.max_kv_heads, kLargestCount),
                   .tuning = split(hello["tuning"], "\n")};
   std::ranges::sort(support.groups);
-  if (!hello["policy"].empty()) support.policy = find_policy(hello["policy"]).name;
+  support.policy = read_policy(hello);
+  if (only_chooses(support.role())) support.choice_limits = read_choice_limits(hello, support.policy);
   if (hello.number("attends_only") != 0) {
     support.attend_only = read_attend_only(hello, declared);
+    support.policy = kDefaultPolicy;
+    support.declared.positions_in_values = 0;
     std::ranges::move(page_size_choices(*support.attend_only), std::back_inserter(support.tuning));
     std::erase_if(support.formats, is_quantised);
     if (support.formats.empty() && !support.attend_only->codes.empty()) {
@@ -131,6 +185,8 @@ Support read_support(const Message& hello) {
     // It never evicts, so no rule of eviction can be beyond it.
     support.counts = values_in(0, kCountCodes);
     support.thresholds = values_in(0, kThresholdCodes);
+  } else {
+    narrow_to_policy(support);
   }
   // A type is of no use without a format to store its keys in.
   std::erase_if(support.types, [&](FloatType type) {

@@ -10,14 +10,7 @@
 namespace scissorhands {
 namespace {
 
-/// Of a list that ends in 0, or of none.
-std::string lines_of(const std::int32_t* sizes) {
-  std::string lines;
-  for (; sizes != nullptr && *sizes != 0; ++sizes) lines += std::to_string(*sizes) + '\n';
-  return lines;
-}
-
-std::string lines_of(const sh_values& choices) {
+std::string choices_of(const sh_values& choices) {
   std::string lines;
   for (Index i = 0; choices.values != nullptr && i < choices.count; ++i)
     lines += std::isnan(choices.values[i]) ? "none\n" : fmt::format("{}\n", choices.values[i]);
@@ -104,11 +97,11 @@ void describe_attend_table(const sh_attend_table& table, Message& hello) {
   hello.set("places_pages", 1);
   hello.set("page_sizes", lines_of(table.page_sizes));
   hello.set("value_dims", lines_of(table.value_dims));
-  hello.set("query_lengths", lines_of(table.query_lengths));
-  hello.set("sliding_windows", lines_of(table.sliding_windows));
-  hello.set("softcaps", lines_of(table.softcaps));
-  hello.set("sink_logits", lines_of(table.sink_logits));
-  hello.set("alibi_slopes", lines_of(table.alibi_slopes));
+  hello.set("query_lengths", choices_of(table.query_lengths));
+  hello.set("sliding_windows", choices_of(table.sliding_windows));
+  hello.set("softcaps", choices_of(table.softcaps));
+  hello.set("sink_logits", choices_of(table.sink_logits));
+  hello.set("alibi_slopes", choices_of(table.alibi_slopes));
 }
 
 Message call_attend(const sh_attend_table& table, const sh_cache_config& config,

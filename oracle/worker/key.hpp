@@ -26,6 +26,9 @@ inline constexpr auto kKeyNames = std::to_array<std::string_view>({
     // A kernel that only attends:
     "lengths", "table", "indptr", "indices", "last_page_len", "query_lengths", "sink_logits",
     "alibi_slopes", "lse", "q_strides", "k_strides", "v_strides", "page_places", "pool_fill",
+    // A compression and a selection:
+    "compresses", "observes", "pools", "kept_count", "kept", "selects", "select_counts", "scores",
+    "unwritten", "selected",
     // A whole model:
     "folder", "layers", "layer", "ids", "targets", "draws", "temperature", "top_p", "taps",
     "held_strides", "log_probabilities", "chosen", "tap", "type",

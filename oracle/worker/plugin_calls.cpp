@@ -18,6 +18,12 @@ Message reply(sh_status status, const sh_error& error) {
                {error.message, ::strnlen(error.message, sizeof error.message)});
 }
 
+std::string lines_of(const std::int32_t* sizes) {
+  std::string lines;
+  for (; sizes != nullptr && *sizes != 0; ++sizes) lines += std::to_string(*sizes) + '\n';
+  return lines;
+}
+
 CacheConfig::CacheConfig(const Message& request) : options_(split(request["tuning"], "\n")) {
   for (const std::string& option : options_) tuning_.push_back(option.c_str());
   tuning_.push_back(nullptr);

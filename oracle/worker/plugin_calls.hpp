@@ -23,6 +23,9 @@ inline std::string text_or(const char* text, const char* fallback) {
   return text != nullptr ? text : fallback;
 }
 
+/// Of a list that ends in 0, or of none.
+std::string lines_of(const std::int32_t* sizes);
+
 Message reply(const char* status, const std::string& message = "");
 Message reply(sh_status status, const sh_error& error);
 inline bool is_ok(const Message& message) { return message["status"] == "ok"; }

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "oracle/worker/attend_server.hpp"
+#include "oracle/worker/choice_server.hpp"
 #include "reference/base/parse.hpp"
 
 namespace scissorhands {
@@ -47,11 +48,12 @@ Message PluginServer::load(const std::string& path, const std::string& variant) 
   if (subject_.abi_version < 1 || subject_.abi_version > SH_ABI_VERSION) {
     return reply("failed", "its size or abi_version is unset, or newer than this program");
   }
-  if (subject_.create == nullptr) attend_ = find_attend_table(subject_);
-  if (attend_.attend == nullptr && (subject_.create == nullptr || subject_.destroy == nullptr ||
-                                    subject_.feed == nullptr || subject_.reset == nullptr)) {
+  if (subject_.create == nullptr
+          ? !find_table_of_calls()
+          : subject_.destroy == nullptr || subject_.feed == nullptr || subject_.reset == nullptr) {
     return reply("failed",
-                 "it must have create, destroy, feed and reset, or else the table 'attend'");
+                 "it must have create, destroy, feed and reset, or else the table 'attend', "
+                 "'compress' or 'select'");
   }
   if (const auto table = find_table<sh_model_table>(subject_, "model")) {
     if (table->load == nullptr || table->unload == nullptr || table->start == nullptr ||
@@ -64,12 +66,22 @@ Message PluginServer::load(const std::string& path, const std::string& variant) 
   return greeting();
 }
 
+bool PluginServer::find_table_of_calls() {
+  attend_ = find_attend_table(subject_);
+  if (attend_.attend != nullptr) return true;
+  compress_ = find_table<sh_compress_table>(subject_, "compress").value_or(sh_compress_table{});
+  if (compress_.compress != nullptr) return true;
+  select_ = find_table<sh_select_table>(subject_, "select").value_or(sh_select_table{});
+  return select_.select != nullptr;
+}
+
 Message PluginServer::greeting() const {
   Message hello = reply("ok");
   hello.set("protocol", kProtocolVersion);
   hello.set("name", text_or(subject_.name, "unnamed"));
   hello.set("device", text_or(subject_.device, "not stated"));
   hello.set("profile", text_or(subject_.profile, "strict"));
+  hello.set("policy", text_or(subject_.policy, ""));
   hello.set("on_accelerator", subject_.on_accelerator);
   hello.set("checks_memory", subject_.check_guards != nullptr ? 1 : 0);
   hello.set("has_model", model_ ? 1 : 0);
@@ -81,6 +93,8 @@ Message PluginServer::greeting() const {
   }
   hello.set("tuning", tuning);
   if (attend_.attend != nullptr) describe_attend_table(attend_, hello);
+  if (compress_.compress != nullptr) describe_compress_table(compress_, hello);
+  if (select_.select != nullptr) describe_select_table(select_, hello);
   put_members(hello, read_versioned(subject_.support));
   return hello;
 }
@@ -90,6 +104,8 @@ Message PluginServer::answer(const Message& request) {
   if (verb == "create" && cache_ == nullptr) return create(request);
   if (verb == "feed") return feed(request);
   if (verb == "attend") return call_attend(attend_, *config_->get(), request);
+  if (verb == "compress") return call_compress(compress_, *config_->get(), request);
+  if (verb == "select") return call_select(select_, *config_->get(), request);
   if (verb == "reset") return reset(request);
   if (verb == "destroy") return destroy();
   if (verb.starts_with("model ") && model_) return model_->answer(request);
@@ -99,8 +115,11 @@ Message PluginServer::answer(const Message& request) {
 
 Message PluginServer::create(const Message& request) {
   config_.emplace(request);
-  if (attend_.attend != nullptr) {
-    return attend_.accept != nullptr ? call(attend_.accept, config_->get()) : reply("ok");
+  if (subject_.create == nullptr) {
+    const auto accept = attend_.attend != nullptr       ? attend_.accept
+                        : compress_.compress != nullptr ? compress_.accept
+                                                        : select_.accept;
+    return accept != nullptr ? call(accept, config_->get()) : reply("ok");
   }
   Message outcome = call(subject_.create, config_->get(), &cache_);
   if (!is_ok(outcome)) {
@@ -132,7 +151,7 @@ Message PluginServer::reset(const Message& request) {
 }
 
 Message PluginServer::destroy() {
-  if (attend_.attend == nullptr) subject_.destroy(std::exchange(cache_, nullptr));
+  if (subject_.create != nullptr) subject_.destroy(std::exchange(cache_, nullptr));
   return reply("ok");
 }
 

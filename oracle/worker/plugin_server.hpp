@@ -12,6 +12,8 @@ class PluginServer {
   Message answer(const Message& request);
 
  private:
+  /// For a subject without `create`, which has one of these tables. False if it has none.
+  bool find_table_of_calls();
   Message greeting() const;
   Message create(const Message& request);
   Message feed(const Message& request);
@@ -23,6 +25,8 @@ class PluginServer {
   sh_subject subject_{};
   std::optional<ModelServer> model_;
   sh_attend_table attend_{};
+  sh_compress_table compress_{};
+  sh_select_table select_{};
   sh_bench_table bench_{};
   std::optional<CacheConfig> config_;
   sh_cache* cache_ = nullptr;

@@ -63,6 +63,7 @@ void for_each_member(sh_support& values, const auto& visit) {
   SH_MEMBER(max_batch);
   SH_MEMBER(max_kv_heads);
   SH_MEMBER(usual_scale);
+  SH_MEMBER(positions_in_values);
 }
 
 void for_each_member(sh_attend& values, const auto& visit) {
@@ -85,6 +86,28 @@ void for_each_member(sh_attend_table& values, const auto& visit) {
   SH_MEMBER(alibi_before_cap);
   SH_MEMBER(max_length);
   SH_MEMBER(max_query_length);
+}
+
+void for_each_member(sh_compress& values, const auto& visit) {
+  SH_MEMBER(tokens);
+  SH_MEMBER(keep);
+  SH_MEMBER(observe);
+  SH_MEMBER(pool);
+}
+
+void for_each_member(sh_compress_table& values, const auto& visit) {
+  SH_MEMBER(max_length);
+}
+
+void for_each_member(sh_select& values, const auto& visit) {
+  SH_MEMBER(rows);
+  SH_MEMBER(slots);
+  SH_MEMBER(count);
+}
+
+void for_each_member(sh_select_table& values, const auto& visit) {
+  SH_MEMBER(max_length);
+  SH_MEMBER(infinities);
 }
 
 void for_each_member(sh_model_config& values, const auto& visit) {
@@ -139,6 +162,10 @@ SH_STRUCT(sh_cache_config);
 SH_STRUCT(sh_support);
 SH_STRUCT(sh_attend);
 SH_STRUCT(sh_attend_table);
+SH_STRUCT(sh_compress);
+SH_STRUCT(sh_compress_table);
+SH_STRUCT(sh_select);
+SH_STRUCT(sh_select_table);
 SH_STRUCT(sh_model_config);
 SH_STRUCT(sh_model_info);
 SH_STRUCT(sh_run_config);

@@ -38,6 +38,7 @@ struct Quantised {
 struct Slot {
   Index position = 0;
   std::vector<Index> marked_at;  ///< steps
+  float score = 0;               ///< under a policy that has no marks
 };
 
 /// A token that may be dropped. Its count is marks / steps.
@@ -119,6 +120,19 @@ struct Parts {
     return c.threshold == SH_THRESHOLD_HELD ? now.held : now.step;
   };
 
+  /// The query head whose attention a KV head takes as its `member`-th.
+  Index (*voter)(Index kv_head, Index member, const Config&) = [](Index kv_head, Index member,
+                                                                  const Config& c) {
+    return kv_head * (c.query_heads / c.kv_heads) + member;
+  };
+  float (*pool_heads)(float so_far, float attention, float heads) =
+      [](float so_far, float attention, float heads) { return so_far + attention / heads; };
+
+  // Another policy replaces the marks, and the choice by them.
+  float (*rescore)(float score, float attention, FloatType narrow) = nullptr;
+  /// It gets the slots in use, and returns those to drop.
+  std::function<std::vector<Index>(std::span<const Slot>, Index step, const Config&)> choose;
+
   // Eviction.
   void (*read_options)(Config&) = [](Config&) {};
   bool (*is_due)(Index held, const Config&) = [](Index held, const Config& c) {
@@ -135,7 +149,7 @@ struct Parts {
   /// `evictions` counts those of the head's sequence, this one included.
   void (*move)(const Place& from, const Place& to, Index evictions) =
       [](const Place& from, const Place& to, Index) { move_slot(from, to); };
-  void (*vacate)(Slot&) = [](Slot& slot) { slot.marked_at.clear(); };
+  void (*vacate)(Slot&) = [](Slot& slot) { slot = {}; };
   void (*end_sequence)(std::vector<Slot>&) = [](std::vector<Slot>& slots) { slots.clear(); };
 
   // Side effects.

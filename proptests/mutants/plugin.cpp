@@ -5,6 +5,7 @@
 #include "proptests/mutants/attend/catalogue.hpp"
 #include "proptests/mutants/attend/kernel.hpp"
 #include "proptests/mutants/catalogue.hpp"
+#include "proptests/mutants/choices/catalogue.hpp"
 #include "proptests/mutants/toy_cache.hpp"
 #include "proptests/mutants/toy_model.hpp"
 
@@ -22,6 +23,7 @@ struct Chosen {
   Parts parts;
   ModelFlaws flaws;
   attend::Parts kernel;
+  choices::Parts chooser;
 };
 
 Chosen& chosen() {
@@ -43,13 +45,15 @@ bool choose_cache(Chosen& choice) {
   return true;
 }
 
-bool choose_kernel(Chosen& choice) {
-  const attend::Fault* fault = find_named(attend::faults(), choice.name);
-  const attend::CorrectVariant* correct =
-      fault != nullptr ? &base_of(*fault) : find_named(attend::correct_variants(), choice.name);
+/// For a catalogue whose faults are each swapped into one of its correct variants.
+template <class OwnFault, class OwnVariant, class OwnParts>
+bool choose_among(const std::vector<OwnFault>& own_faults, const std::vector<OwnVariant>& variants,
+                  Chosen& choice, OwnParts& parts) {
+  const OwnFault* fault = find_named(own_faults, choice.name);
+  const OwnVariant* correct = find_named(variants, fault != nullptr ? fault->base : choice.name);
   if (correct == nullptr) return false;
-  correct->swap(choice.kernel);
-  if (fault != nullptr) fault->swap(choice.kernel);
+  correct->swap(parts);
+  if (fault != nullptr) fault->swap(parts);
   choice.profile = correct->profile;
   return true;
 }
@@ -101,6 +105,35 @@ void describe_kernel(sh_subject& subject) {
   };
 }
 
+const void* find_compress_table(const char* name, std::uint32_t version) {
+  static const sh_compress_table table{
+      .size = sizeof table, .compress = [](const sh_compress* prompt, sh_error*) -> sh_status {
+        chosen().chooser.compressor.run(*prompt, chosen().chooser.policy);
+        return SH_OK;
+      }};
+  return std::string_view(name) == "compress" && version == 1 ? &table : nullptr;
+}
+
+const void* find_select_table(const char* name, std::uint32_t version) {
+  sh_select_table& table = chosen().chooser.selector.declared;
+  table.select = [](const sh_select* call, sh_error*) -> sh_status {
+    chosen().chooser.selector.run(*call);
+    return SH_OK;
+  };
+  return std::string_view(name) == "select" && version == 1 ? &table : nullptr;
+}
+
+void describe_chooser(sh_subject& subject) {
+  const choices::Parts& parts = chosen().chooser;
+  subject.policy = parts.policy;
+  if (parts.cache.choose) {
+    chosen().parts = parts.cache;
+    describe_cache(subject);
+  } else {
+    subject.find_table = parts.policy != nullptr ? find_compress_table : find_select_table;
+  }
+}
+
 }  // namespace
 
 sh_status scissorhands_subject(const char* variant, const sh_subject** subject, sh_error* error) {
@@ -111,8 +144,10 @@ sh_status scissorhands_subject(const char* variant, const sh_subject** subject, 
   choice.name = asked.substr(0, asked.find('@'));
   if (choose_cache(choice)) {
     describe_cache(described);
-  } else if (choose_kernel(choice)) {
+  } else if (choose_among(attend::faults(), attend::correct_variants(), choice, choice.kernel)) {
     describe_kernel(described);
+  } else if (choose_among(choices::faults(), choices::correct_variants(), choice, choice.chooser)) {
+    describe_chooser(described);
   } else {
     return refuse(error, SH_FAILED, "name a variant after '#'; docs/faults.md lists them");
   }

@@ -2,6 +2,7 @@
 //
 //   fault_study faults [SEEDS]    cases to catch each fault, shrunk sizes, and allclose beside it
 //   fault_study correct [CASES]   false alarms over the correct variants
+//   fault_study choices [CASES]   both, for the other policies, compressions and selections
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -12,6 +13,7 @@
 #include "proptests/mutants/allclose.hpp"
 #include "proptests/mutants/attend/catalogue.hpp"
 #include "proptests/mutants/catalogue.hpp"
+#include "proptests/mutants/choices/catalogue.hpp"
 #include "reference/base/parse.hpp"
 
 namespace scissorhands {
@@ -38,12 +40,18 @@ struct Catches {
   /// Checks one mutant on each seed, and gives the cells that both tables have.
   template <class Fault>
   std::string add(Subject& subject, const Fault& fault, Index seeds) {
-    const bool is_small = fault.tier == Tier::kSmall;  // a large case takes a minute to shrink
+    return fmt::format("| {} | `{}` | {}{} | {}", fault.kind, fault.name, fault.description,
+                       fault.tier == Tier::kSmall ? "" : " (large tier)",
+                       measure(subject, fault.tier, seeds));
+  }
+
+  /// The last three of those cells.
+  std::string measure(Subject& subject, Tier tier, Index seeds) {
+    const bool is_small = tier == Tier::kSmall;  // a large case takes a minute to shrink
     std::vector<Index> cases;
     std::vector<Index> tokens;
     for (std::uint64_t seed = 0; std::cmp_less(seed, seeds); ++seed) {
-      const CheckResult result =
-          check(subject, {default_cases(fault.tier), seed, fault.tier, is_small});
+      const CheckResult result = check(subject, {default_cases(tier), seed, tier, is_small});
       if (!result.counterexample) continue;
       cases.push_back(result.failed_case + 1);
       if (is_small) tokens.push_back(result.counterexample->test.tokens());
@@ -51,9 +59,8 @@ struct Catches {
     runs += seeds;
     caught += std::ssize(cases);
     shrunk_tokens.insert(shrunk_tokens.end(), tokens.begin(), tokens.end());
-    return fmt::format("| {} | `{}` | {}{} | {} | {} / {} | {} |", fault.kind, fault.name,
-                       fault.description, is_small ? "" : " (large tier)", cases.size(),
-                       median(cases), cases.empty() ? 0 : std::ranges::max(cases),
+    return fmt::format("{} | {} / {} | {} |", cases.size(), median(cases),
+                       cases.empty() ? 0 : std::ranges::max(cases),
                        is_small ? with_commas(median(tokens)) : "");
   }
 };
@@ -103,7 +110,13 @@ struct Alarms {
   Index alarms = 0;
   Tally last;  ///< of the variant that was added last
 
-  /// Checks one variant in both tiers, and gives the cells that both tables have.
+  bool conclude() const {
+    fmt::print("\n{} in {}. Another {} were not judged.\n", counted(alarms, "false alarm"),
+               counted(judged, "judged case"), with_commas(unjudged));
+    return alarms == 0;
+  }
+
+  /// Checks one variant in both tiers, and gives the cells that all tables have.
   std::string add(Subject& subject) {
     constexpr Index kLargeCases = 15;  // enough for each kind that a whole cache has
     const auto run = [&](Tier tier, Index cases) {
@@ -122,21 +135,24 @@ struct Alarms {
     ++seed;
     last = small.tally;
     last += large.tally;
+    const bool has_outputs = !only_chooses(subject.info().support.role());
     return fmt::format(
-        "| `{}` | `{}` | {} + {} | {} | {} | {:.2f} |", subject.info().name, subject.info().profile,
+        "| `{}` | `{}` | {} + {} | {} | {} | {} |", subject.info().name, subject.info().profile,
         with_commas(small.cases), large.cases, with_commas(small.unsupported + large.unsupported),
-        name(large.counterexample ? large.verdict : small.verdict), last.allowance_used);
+        name(large.counterexample ? large.verdict : small.verdict),
+        has_outputs ? fmt::format("{:.2f}", last.allowance_used) : "");
   }
 };
 
+  constexpr std::string_view kVariantColumns =
+      "| Variant | Profile | Judged, small + large | Not judged | Verdict | Allowance used |";
+  constexpr std::string_view kVariantRule = "|---|---|--:|--:|---|--:|";
+
 bool study_correct(Index total) {
   constexpr Index kAllcloseSeeds = 20;
-  constexpr std::string_view kColumns =
-      "| Variant | Profile | Judged, small + large | Not judged | Verdict | Allowance used |";
-  constexpr std::string_view kRule = "|---|---|--:|--:|---|--:|";
   Alarms all{.cases_each = ceil_div(total, std::ssize(toy::attend::correct_variants()) +
                                                std::ssize(toy::correct_variants()))};
-  fmt::print("### Kernels that only attend\n\n{}\n{}\n", kColumns, kRule);
+  fmt::print("### Kernels that only attend\n\n{}\n{}\n", kVariantColumns, kVariantRule);
   for (const toy::attend::CorrectVariant& variant : toy::attend::correct_variants()) {
     Subject subject = open_variant(variant.name);
     print_line(all.add(subject));
@@ -144,16 +160,37 @@ bool study_correct(Index total) {
 
   fmt::print(
       "\n### Whole caches\n\n{} Evictions undetermined | `allclose` alarms in {} |\n{}--:|--:|\n",
-      kColumns, kAllcloseSeeds, kRule);
+      kVariantColumns, kAllcloseSeeds, kVariantRule);
   for (const toy::CorrectVariant& variant : toy::correct_variants()) {
     Subject subject = open_variant(variant.name);
     const std::string cells = all.add(subject);
     print_line(fmt::format("{} {:.0f}% | {} |", cells, 100 * all.last.undetermined_share(),
                            allclose_failures(subject, KvFormat::kF16, kAllcloseSeeds)));
   }
-  fmt::print("\n{} in {}. Another {} were not judged.\n", counted(all.alarms, "false alarm"),
-             counted(all.judged, "judged case"), with_commas(all.unjudged));
-  return all.alarms == 0;
+  return all.conclude();
+}
+
+bool study_choices(Index total) {
+  constexpr Index kSeeds = 5;
+  Catches catches;
+  fmt::print("| Mutant | Base | Fault | Caught | Cases, median / most | Shrunk tokens |\n"
+             "|---|---|---|--:|--:|--:|\n");
+  for (const toy::choices::Fault& fault : toy::choices::faults()) {
+    Subject subject = open_variant(fault.name);
+    print_line(fmt::format("| `{}` | `{}` | {} | {}", fault.name, fault.base, fault.description,
+                           catches.measure(subject, Tier::kSmall, kSeeds)));
+  }
+  fmt::print("\n`check` caught {} of {} runs. The median shrunk case has {}.\n", catches.caught,
+             catches.runs, counted(median(catches.shrunk_tokens), "token"));
+
+  Alarms all{.cases_each = ceil_div(total, std::ssize(toy::choices::correct_variants()))};
+  fmt::print("\n{} Choices undetermined |\n{}--:|\n", kVariantColumns, kVariantRule);
+  for (const toy::choices::CorrectVariant& variant : toy::choices::correct_variants()) {
+    Subject subject = open_variant(variant.name);
+    const std::string cells = all.add(subject);
+    print_line(fmt::format("{} {:.0f}% |", cells, 100 * all.last.undetermined_share()));
+  }
+  return all.conclude() && catches.caught == catches.runs;
 }
 
 }  // namespace
@@ -162,10 +199,12 @@ bool study_correct(Index total) {
 int main(int argc, char** argv) {
   using namespace scissorhands;
   try {
-    constexpr std::array<std::string_view, 2> kStudies{"faults", "correct"};
-    const bool faults = parse_choice(argc > 1 ? argv[1] : "", "the study", kStudies) == 0;
-    const Index size = argc > 2 ? parse_integer(argv[2], "its size", 1) : faults ? 5 : 100'000;
-    return (faults ? study_faults(size) : study_correct(size)) ? 0 : 1;
+    constexpr std::array<std::string_view, 3> kNames{"faults", "correct", "choices"};
+    constexpr std::array kStudies{study_faults, study_correct, study_choices};
+    constexpr std::array<Index, 3> kUsualSizes{5, 100'000, 24'000};
+    const std::size_t study = parse_choice(argc > 1 ? argv[1] : "", "the study", kNames);
+    const Index size = argc > 2 ? parse_integer(argv[2], "its size", 1) : kUsualSizes[study];
+    return kStudies[study](size) ? 0 : 1;
   } catch (const std::exception& error) {
     std::fprintf(stderr, "fault_study: %s\n", error.what());
     return 2;

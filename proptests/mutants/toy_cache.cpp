@@ -153,26 +153,35 @@ void ToyCache::step(const sh_feed& feed, Index sequence, Index token_row, Index 
                     std::vector<double>& out) {
   const Index group = config_.query_heads / config_.kv_heads;
   const Index first_head = sequence * config_.kv_heads;
-  const Index marking = parts_.marking_heads(group);
-  std::vector<Floats> means(config_.kv_heads, Floats(heads_[first_head].held));
+  std::vector<Floats> attention;
   for (Index query_head = 0; query_head < config_.query_heads; ++query_head) {
-    const Index kv_head = parts_.kv_head(query_head, config_);
+    const Index head = first_head + parts_.kv_head(query_head, config_);
     const Floats q = read(feed.q, token_row * config_.query_heads + query_head);
-    Attended attended = attend(q, first_head + kv_head, position, parts_.sees);
+    Attended attended = attend(q, head, position, parts_.sees);
     for (const float y : attended.output) out.push_back(parts_.output(y, type_));
     if (parts_.sees_for_marks != nullptr)
-      attended = attend(q, first_head + kv_head, position, parts_.sees_for_marks);
-    for (std::size_t slot = 0; query_head % group < marking && slot < attended.attention.size();
-         ++slot) {
-      means[kv_head][slot] += attended.attention[slot] / static_cast<float>(marking);
-    }
+      attended = attend(q, head, position, parts_.sees_for_marks);
+    attention.push_back(std::move(attended.attention));
   }
-  for (Index kv_head = 0; kv_head < config_.kv_heads; ++kv_head)
-    mark(first_head + kv_head, position + 1, means[kv_head]);
+  const Index marking = parts_.marking_heads(group);
+  for (Index kv_head = 0; kv_head < config_.kv_heads; ++kv_head) {
+    Floats mean(heads_[first_head + kv_head].held);
+    for (Index member = 0; member < marking; ++member) {
+      const Floats& own = attention[parts_.voter(kv_head, member, config_)];
+      for (std::size_t slot = 0; slot < std::min(own.size(), mean.size()); ++slot)
+        mean[slot] = parts_.pool_heads(mean[slot], own[slot], static_cast<float>(marking));
+    }
+    mark(first_head + kv_head, position + 1, mean);
+  }
 }
 
 void ToyCache::mark(Index head, Index step, const Floats& attention) {
   Head& state = heads_[head];
+  if (parts_.rescore != nullptr) {
+    for (Index slot = 0; slot < state.held; ++slot)
+      state.slots[slot].score = parts_.rescore(state.slots[slot].score, attention[slot], narrow_);
+    return;
+  }
   const StepInfo now{step, state.held - (state.step - step),
                      std::ranges::max_element(heads_, {}, &Head::step)->step - (state.step - step)};
   const float threshold = 1 / static_cast<float>(parts_.divisor(now, config_));
@@ -185,9 +194,10 @@ void ToyCache::mark(Index head, Index step, const Floats& attention) {
 
 /// Slots, descending.
 std::vector<Index> ToyCache::choose_victims(const Head& head) const {
+  if (parts_.choose) return parts_.choose(std::span(head.slots).first(head.held), head.step, config_);
   std::vector<Contender> contenders;
   for (Index slot = 0; slot < head.held; ++slot) {
-    const auto& [position, marked_at] = head.slots[slot];
+    const auto& [position, marked_at, score] = head.slots[slot];
     const Index age = head.step - position;
     const Contender token{
         slot, position,

@@ -1,4 +1,4 @@
-// A batch of Scissorhands caches, put together from Parts.
+// A batch of budgeted caches, put together from Parts.
 #pragma once
 
 #include "proptests/mutants/parts.hpp"

@@ -123,7 +123,7 @@ TEST(Support, NamesWhatItDoesNotTake) {
   EXPECT_EQ(objection("thresholds", "1"), "threshold=held");
   EXPECT_EQ(objection("kv_formats", "8"), "kv=int4");
   EXPECT_EQ(objection("no_sink", "1"), "a sink");
-  EXPECT_EQ(objection("policy", "random"), "policy=scissorhands");
+  EXPECT_EQ(objection("policy", "h2o"), "policy=scissorhands");
 }
 
 }  // namespace

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "oracle/cli/case_output.hpp"
 #include "oracle/cli/commands/commands.hpp"
 #include "oracle/cli/flags/cache_flags.hpp"
@@ -12,17 +14,28 @@
 namespace scissorhands {
 namespace {
 
+/// The default policy is the subject's, which is known only once that has started.
+Options compare_cache_options() {
+  Options options = subject_cache_options();
+  *std::ranges::find(options, "policy", &Option::name) = {
+      "policy", "P", "the subject's own, which is the default, or full"};
+  return options;
+}
+
 Exit run(Invocation& call) {
   constexpr std::array<std::string_view, 2> kScopes{"attention", "model"};
   const bool whole = parse_choice(call.text("scope"), "--scope", kScopes) == 1;
   if (call.has("batch") && !whole) throw InputError("--batch: needs --scope model");
+  Subject subject = open_subject(call);
+  const Support& support = subject.info().support;
+  support.require_policy("full");
+  call.default_to("policy", support.policy == kAnyPolicy ? std::string(kDefaultPolicy) : support.policy);
   ComparisonRequest request{.cache = read_cache(call),
                             .tuning = read_tuning(call),
                             .batch = call.optional_integer("batch", 1).value_or(1),
                             .seed = call.seed()};
   request.type = read_type(call, request.cache.kv);
   call.default_to("type", std::string(name(request.type)));
-  Subject subject = open_subject(call);
   const ModelFiles files = open_model(call);
   const ModelConfig config = read_config(files.require("config.json"));
   const std::vector<Document> documents = read_input(call, files, config);
@@ -52,7 +65,7 @@ Command compare_command() {
                   {"batch", "N", "windows that a whole model runs side by side (default: 1)"},
                   type_option(),
                   tuning_option()} +
-          subject_cache_options() + Options{out_option("a failing case is saved"), junit_option()},
+          compare_cache_options() + Options{out_option("a failing case is saved"), junit_option()},
       .example = "scissorhands compare --model openai-community/gpt2 --max-tokens 512 --budget 25%",
       .run = run};
 }

@@ -18,10 +18,11 @@ Exit run(Invocation& call) {
   }
   call.default_to("profile", trace.profile);
   const Outcome outcome = judge_trace(trace, call.progress());
-  const bool is_of_calls = !trace.calls.empty();
+  const Role role = trace.calls.empty() ? Role::kCache : Role::kAttention;
+  const std::string policy = policy_to_judge(trace);
   const auto looser =
       outcome.failure ? looser_profile(std::move(trace), *outcome.failure) : std::nullopt;
-  return conclude(call, present_trace(outcome, is_of_calls, looser), "judge " + call.operand());
+  return conclude(call, present_trace(outcome, role, policy, looser), "judge " + call.operand());
 }
 
 }  // namespace

@@ -123,6 +123,8 @@ void AttentionBounds::check_domain(const AttentionSpec& spec, const RowVector& q
           "a dequantised value does not fit 16 bits");
   require(!(profile.products16 || profile.logits16) || 2 * product <= largest,
           "2·Σ|q·k| does not fit 16 bits");
+  require(!(profile.scores16 && arithmetic_.stores_logits) || 2 * product <= largest,
+          "2·Σ|q·k| does not fit 16 bits");
   require(!profile.p16 || held_.value_scales.empty() ||
               std::ldexp(arithmetic_.most_value_scale, static_cast<int>(profile.lag)) <= largest,
           "a weight times its token's scale does not fit 16 bits");
@@ -146,6 +148,12 @@ ArrayXd AttentionBounds::logit_errors(const AttentionSpec& spec, const RowVector
   ArrayXd errors = rounding.relative * std::abs(spec.scale) * products +
                    rounding.per_key * key_sums_ +
                    (rounding.per_query * sizes.sum() + rounding.absolute);
+  if (arithmetic_.stores_logits) {
+    // The product is stored, and so is the product times the scale, which was itself rounded.
+    const Rounding stored = rounding_of_scores(arithmetic_, 3);
+    errors += stored.relative * (logits.abs() + errors) +
+              stored.absolute * std::max(1.0, std::abs(spec.scale));
+  }
   const bool is_bias_capped = spec.softcap > 0 && spec.head.bias_before_cap;
   if (bias > 0 && is_bias_capped) errors += 8 * u_ * (bias + std::abs(spec.scale) * products);
   if (spec.softcap > 0) {

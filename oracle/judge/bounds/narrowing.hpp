@@ -23,6 +23,8 @@ struct Arithmetic {
   double least_key_scale = 1, most_key_scale = 1;
   double least_value_scale = 1, most_value_scale = 1;
 
+  bool stores_logits = false;  ///< the attention serves only scores, so scores16 covers its logits
+
   FloatType narrow_type() const {
     return input_type == FloatType::kBF16 ? FloatType::kBF16 : FloatType::kF16;
   }
@@ -37,6 +39,16 @@ struct Rounding {
 
   /// Adds `times` roundings of `other` in a row.
   void then(const Rounding& other, double times = 1);
+
+  /// The least and the most that can become of a number, or of an array, that is not negative.
+  template <class Number>
+  Number least(const Number& x) const {
+    return x * (1 - relative) - absolute;
+  }
+  template <class Number>
+  Number most(const Number& x) const {
+    return x * (1 + relative) + absolute;
+  }
 };
 
 /// The error of scale·q·k is at most relative·A + per_key·Σ|k| + per_query·Σ|q| + absolute.
@@ -44,6 +56,10 @@ struct ProductRounding : Rounding {
   double per_key = 0;
   double per_query = 0;
 };
+
+Rounding to_16_bits(const Arithmetic& arithmetic);
+/// What `scores16` adds if a number on the way to a score is stored so many times.
+Rounding rounding_of_scores(const Arithmetic& arithmetic, double times);
 
 /// Of a logit before its cap and bias. It includes the roundings of float32.
 ProductRounding rounding_of_products(const Arithmetic& arithmetic, Index head_dim, double scale,

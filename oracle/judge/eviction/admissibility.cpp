@@ -1,5 +1,7 @@
 #include "oracle/judge/eviction/admissibility.hpp"
 
+#include <fmt/core.h>
+
 #include <utility>
 
 namespace scissorhands {
@@ -48,6 +50,14 @@ Admissibility test_admissibility(std::span<const Candidate> candidates, TieOrder
   const Boundary best = find_boundary(candidates, ties, Doubt::kFavoursTheChoice);
   if (!best.in_order) return {false, false, *best.dropped, *best.kept};
   return {.determined = find_boundary(candidates, ties, Doubt::kOpposesTheChoice).in_order};
+}
+
+std::string describe_choice(const Candidate& dropped, const Candidate& kept,
+                            std::string_view score_name) {
+  return fmt::format(
+      "dropped position {} ({} {:.7g} to {:.7g}) but kept position {} ({:.7g} to {:.7g})",
+      dropped.position, score_name, dropped.score.low, dropped.score.high, kept.position,
+      kept.score.low, kept.score.high);
 }
 
 }  // namespace scissorhands

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <span>
+#include <string>
 
 #include "reference/base/types.hpp"
 
@@ -33,5 +34,9 @@ struct Admissibility {
 };
 
 Admissibility test_admissibility(std::span<const Candidate> candidates, TieOrder ties);
+
+/// As in "dropped position 3 (attention 0.5 to 0.6) but kept position 1 (0.1 to 0.2)".
+std::string describe_choice(const Candidate& dropped, const Candidate& kept,
+                            std::string_view score_name);
 
 }  // namespace scissorhands

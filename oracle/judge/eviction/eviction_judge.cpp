@@ -12,7 +12,7 @@ EvictionJudge::Eviction EvictionJudge::judge(std::vector<Index> held) const {
   std::ranges::sort(held);
   const Index due = rule_->drops_due(std::ssize(positions_));
   if (auto failure = judge_structure(held, due)) return {.failure = std::move(failure)};
-  return due == 0 ? Eviction{} : judge_choice(held);
+  return held.size() == positions_.size() ? Eviction{} : judge_choice(held);
 }
 
 void EvictionJudge::drop(std::span<const Index> slots) {
@@ -37,11 +37,12 @@ std::optional<Failure> EvictionJudge::judge_structure(const std::vector<Index>& 
                                                               : ", which it was never fed");
   }
   const Index expected = std::ssize(positions_) - due;
-  if (std::ssize(held) == expected) return std::nullopt;
+  if (std::ssize(held) == expected || (rule_->is_free() && std::ssize(held) < expected))
+    return std::nullopt;
   return Failure{.kind = Failure::Kind::kHeld,
                  .message = fmt::format(
                      "holds {} tokens, not {}: {}", held.size(), expected,
-                     due > 0 ? fmt::format("this step must drop {} of {}", due, positions_.size())
+                     due > 0 ? fmt::format("this step must drop {}{} of {}", rule_->is_free() ? "at least " : "", due, positions_.size())
                              : fmt::format("no eviction is due until step {}",
                                            options_.next_eviction(steps_))),
                  .expected = expected,
@@ -73,7 +74,7 @@ EvictionJudge::Eviction EvictionJudge::judge_choice(const std::vector<Index>& he
                     .expected = found.wrongly_kept.position,
                     .actual = found.wrongly_dropped.position}};
   }
-  eviction.determined = found.determined;
+  eviction.determined = found.determined && !rule_->is_free();
   return eviction;
 }
 

@@ -15,8 +15,8 @@ class EvictionJudge {
     bool determined = true;            ///< no other choice would have passed
   };
 
-  explicit EvictionJudge(const CacheOptions& options)
-      : options_(options), rule_(make_rule(options)) {}
+  explicit EvictionJudge(const CacheOptions& options, const Arithmetic& arithmetic = {})
+      : options_(options), rule_(make_rule(options, arithmetic)) {}
 
   /// Begins a step, whose token takes a new slot.
   void append() { positions_.push_back(steps_++); }

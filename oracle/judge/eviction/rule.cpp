@@ -11,11 +11,11 @@ bool is_judged(std::string_view policy) {
   return std::ranges::count(kJudgedPolicies, policy, &JudgedPolicy::name) > 0;
 }
 
-std::unique_ptr<EvictionRule> make_rule(const CacheOptions& options) {
+std::unique_ptr<EvictionRule> make_rule(const CacheOptions& options, const Arithmetic& arithmetic) {
   if (!is_judged(options.policy))
     throw Unsupported("the policy " + options.policy + " is not judged");
   return std::ranges::find(kJudgedPolicies, options.policy, &JudgedPolicy::name)
-      ->make_rule(options);
+      ->make_rule(options, arithmetic);
 }
 
 }  // namespace scissorhands

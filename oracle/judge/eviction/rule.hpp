@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 
+#include "oracle/judge/bounds/narrowing.hpp"
 #include "oracle/judge/eviction/admissibility.hpp"
 #include "reference/cache/options.hpp"
 
@@ -24,6 +25,8 @@ class EvictionRule {
 
   /// How many of the `held` tokens must go at the end of this step.
   virtual Index drops_due(Index held) const = 0;
+  /// True if more than those may go too, at any step, and if no choice of them is wrong.
+  virtual bool is_free() const { return false; }
   /// What keeps this token from going, such as "recent=10", or nothing if it may go.
   virtual std::optional<std::string> protection(Index position, Index step) const = 0;
   virtual ScoreInterval score(Index slot, Index position, Index step) const = 0;
@@ -36,6 +39,7 @@ class EvictionRule {
 
 bool is_judged(std::string_view policy);
 /// Throws Unsupported if the policy has no rule.
-std::unique_ptr<EvictionRule> make_rule(const CacheOptions& options);
+std::unique_ptr<EvictionRule> make_rule(const CacheOptions& options,
+                                        const Arithmetic& arithmetic = {});
 
 }  // namespace scissorhands

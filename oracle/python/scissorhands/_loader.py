@@ -52,7 +52,8 @@ def load(file: Path, name: str) -> tuple[Any, Declaration]:
         return found[name]
     if not found:
         raise NoSubject(
-            "nothing in it is marked @scissorhands.attention() or @scissorhands.cache()"
+            "nothing in it is marked @scissorhands.attention(), .cache(), .compression() or "
+            ".selection()"
         )
     if name or len({id(value) for value, _ in found.values()}) > 1:
         raise NoSubject(f"name one of its subjects, as in {file.name}#NAME: {', '.join(found)}")

@@ -4,18 +4,18 @@ import inspect
 import socket
 import sys
 import traceback
-from collections.abc import Callable, Iterator, Sequence, Set
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from scissorhands import _protocol
+from scissorhands import _choose, _protocol
 from scissorhands._arrays import Arrays, NoDevice, NoRoom, NumpyArrays, TorchArrays, is_shortage
 from scissorhands._attend import PARAMETERS, Call
 from scissorhands._fields import lines
-from scissorhands._formats import to_numpy
 from scissorhands._memory import Memory
+from scissorhands._positions import position_table
 from scissorhands._protocol import Reply, Request, reply
 from scissorhands._results import WrongForm, array_bytes, output_bytes
 from scissorhands._subjects import Config, Declaration, Unsupported, read_config
@@ -51,13 +51,6 @@ def failure_of(error: Exception, card: VirtualCard | None) -> tuple[str, str]:
     return "failed", describe(error) + ("" if card else advice_for(error))
 
 
-def _positions(head: Any) -> Any:
-    positions = to_numpy(list(head) if isinstance(head, Set | Iterator) else head)
-    if positions.ndim != 1:
-        raise WrongForm(f"held must give a list of positions for each KV head, not {head!r}")
-    return positions
-
-
 def _labels(values: Sequence[Any]) -> list[str]:
     """Names that another process gives the same values too: their text, or else their places."""
     texts = [str(value) for value in values]
@@ -74,7 +67,7 @@ def _require_parameters(marked: Any, names: Sequence[str], keywords: Sequence[st
         signature.bind(*names, **dict.fromkeys(keywords))
     except TypeError as error:
         wanted = ", ".join([*names, *(f"{key}=" for key in keywords)])
-        raise WrongForm(f"its layout calls for f({wanted}): {error}") from None
+        raise WrongForm(f"its declaration calls for f({wanted}): {error}") from None
     except ValueError:
         pass  # a compiled function may not tell
 
@@ -105,6 +98,13 @@ class Server:
         self.usual_tuning = {key: values[0] for key, values in declared.tuning.items()}
         if declared.layout:
             _require_parameters(subject, PARAMETERS[declared.layout], declared.keyword_names())
+        elif declared.choices:
+            selects = declared.choices.selects
+            _require_parameters(
+                subject,
+                _choose.SELECTION_PARAMETERS if selects else _choose.PROMPT_PARAMETERS,
+                (*_choose.keywords_of_policy(declared.policy), *declared.tuning),
+            )
 
     def greeting(self) -> Reply:
         card = self.card
@@ -129,6 +129,8 @@ class Server:
             b"create": self.create,
             b"attend": self.attend,
             b"feed": self.feed,
+            b"compress": self.compress,
+            b"select": self.select,
             b"reset": self.reset,
             b"destroy": self.destroy,
         }
@@ -158,10 +160,10 @@ class Server:
         if unknown := [option for option in options if option not in self.choices]:
             raise Unsupported(f"the subject does not take {unknown[0]}")
         tuning = self.usual_tuning | dict(self.choices[option] for option in options)
-        self.config = read_config(request, tuning)
+        self.config = read_config(request, tuning, self.declared.policy)
         if self.declared.accepts and not self.declared.accepts(self.config):
             raise Unsupported("the subject's `accepts` declined it")
-        if self.declared.layout is None:
+        if self.declared.layout is None and self.declared.choices is None:
             try:
                 self.cache = self.subject(self.config)
             except Exception as error:
@@ -173,6 +175,12 @@ class Server:
 
     def attend(self, request: Request) -> dict[str, bytes]:
         return Call(request, self.config, self.declared, self.memory).run(self.subject)
+
+    def compress(self, request: Request) -> dict[str, bytes]:
+        return _choose.compress(self.subject, request, self.config, self.memory)
+
+    def select(self, request: Request) -> dict[str, bytes]:
+        return _choose.select(self.subject, request, self.config, self.memory)
 
     def feed(self, request: Request) -> dict[str, bytes]:
         config = self.config
@@ -190,21 +198,14 @@ class Server:
         return fields | self.held(int(request["held_stride"]))
 
     def held(self, stride: int) -> dict[str, bytes]:
-        config = self.config
-        counts = np.zeros((config.batch, config.kv_heads), np.int32)
-        table = np.zeros((*counts.shape, stride), np.int32)
-        for sequence in range(config.batch):
-            heads = list(self.cache.held(sequence))
-            if len(heads) != config.kv_heads:
-                raise WrongForm(f"held gave {len(heads)} lists for {config.kv_heads} KV heads")
-            for head, positions in enumerate(map(_positions, heads)):
-                if len(positions) > stride:
-                    raise WrongForm(
-                        f"held gave {len(positions)} positions; at most {stride - 1} can be"
-                    )
-                counts[sequence, head] = len(positions)
-                table[sequence, head, : len(positions)] = positions
-        return {"held_count": counts.tobytes(), "held": table.tobytes()}
+        counts, tables = zip(
+            *(
+                position_table("held's result", self.cache.held(sequence), self.config.kv_heads, stride)
+                for sequence in range(self.config.batch)
+            ),
+            strict=True,
+        )
+        return {"held_count": np.stack(counts).tobytes(), "held": np.stack(tables).tobytes()}
 
     def codes(self, rows: int) -> dict[str, bytes]:
         config = self.config

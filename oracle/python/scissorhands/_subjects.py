@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any, Literal, Protocol, TypeVar, get_args
 
-from scissorhands._arguments import limit, one_of, several, sizes, some_of
+from scissorhands._arguments import flag, limit, one_of, several, sizes, some_of
 from scissorhands._features import (
     AlibiOrigin,
     EmptyRows,
@@ -20,6 +20,7 @@ from scissorhands._protocol import Reply, Request
 
 Count = Literal["low", "high", "rate"]
 Threshold = Literal["step", "held"]
+CachePolicy = Literal["scissorhands", "h2o", "tova", "streaming", "any"]
 Layout = Literal["dense", "paged", "indexed"]
 Library = Literal["numpy", "torch"]
 Scales = Literal["any", "usual"]
@@ -58,6 +59,7 @@ class Config:
     value_dim: int = 0  # the last axis of v and of the result; head_dim if it is not given
     sliding_window: int | None = None
     softcap: float | None = None
+    policy: str = "scissorhands"  # the one that the subject has declared
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "value_dim", self.value_dim or self.head_dim)
@@ -77,10 +79,11 @@ CODED_FIELDS = {
 }
 
 
-def read_config(request: Request, tuning: Mapping[str, Any]) -> Config:
+def read_config(request: Request, tuning: Mapping[str, Any], policy: str) -> Config:
     return Config(
         **read_fields(Config, request, CODED_FIELDS),
         tuning=tuning,
+        policy=policy,
         sliding_window=int(request["sliding_window"]) or None,
         softcap=float(request["softcap"]) or None,
     )
@@ -100,6 +103,28 @@ class Cache(Protocol):
 
 
 @dataclass(frozen=True)
+class Choices:
+    """What a compression or a selection declares. An empty tuple allows any value."""
+
+    selects: bool
+    max_length: int
+    observes: tuple[int, ...] = ()
+    pools: tuple[int, ...] = ()
+    counts: tuple[int, ...] = ()
+    infinities: bool = False
+
+    def greeting(self) -> Reply:
+        return {
+            "selects" if self.selects else "compresses": True,
+            "max_length": self.max_length,
+            "observes": lines(self.observes),
+            "pools": lines(self.pools),
+            "select_counts": lines(self.counts),
+            "infinities": self.infinities,
+        }
+
+
+@dataclass(frozen=True)
 class Declaration:
     name: str
     profile: str
@@ -113,6 +138,9 @@ class Declaration:
     scales: Scales
     accepts: Callable[[Config], bool] | None
     tuning: Mapping[str, tuple[Any, ...]] = field(default_factory=dict)
+    policy: str = "scissorhands"
+    positions_in_values: bool = False
+    choices: Choices | None = None
     # Of a kernel that only attends:
     layout: Layout | None = None
     page_sizes: tuple[int, ...] = ()
@@ -144,7 +172,10 @@ class Declaration:
             "page_sizes": lines(self.page_sizes),
             "no_shuffle": not self.shuffle,
             "no_poison": not self.poison,
+            "policy": self.policy,
+            "positions_in_values": self.positions_in_values,
             **self.features.greeting(),
+            **(self.choices.greeting() if self.choices else {}),
         }
 
     def keyword_names(self) -> tuple[str, ...]:
@@ -168,7 +199,7 @@ def _mark(target: Any, declaration: Declaration) -> Any:
     return marked
 
 
-def _declare(wrapped: Any, given: dict[str, Any]) -> Any:
+def declare(wrapped: Any, given: dict[str, Any]) -> Any:
     """From the arguments of a decorator."""
     one_of("arrays", given["arrays"], Library)
     one_of("scales", given["scales"], Scales)
@@ -195,7 +226,7 @@ def _declare(wrapped: Any, given: dict[str, Any]) -> Any:
     return _mark(wrapped, Declaration(**given | settled))
 
 
-def _keywords(arguments: Mapping[str, Any]) -> dict[str, Any]:
+def keywords_of(arguments: Mapping[str, Any]) -> dict[str, Any]:
     if arguments["_bare"]:
         raise TypeError("the decorator takes keywords, in parentheses: @scissorhands.attention()")
     return {name: value for name, value in arguments.items() if name != "_bare"}
@@ -253,18 +284,20 @@ def attention(
     alibi_slopes, k_scale, v_scale and out. One that a case leaves off is None. With `lse` the
     function returns (out, lse). docs/python.md has the rest.
     """
-    given = _keywords(locals())
+    given = keywords_of(locals())
     one_of("layout", layout, Layout)
     given["head_dims"] = sizes("head_dims", head_dims) or None
     given["features"] = declare_features(given)
     for feature in fields(Features):
         given.pop(feature.name, None)
     given["page_sizes"] = () if layout == "dense" else sizes("page_sizes", page_sizes or ())
-    return lambda function: _declare(function, given)
+    return lambda function: declare(function, given)
 
 
 def cache(
     *_bare: object,
+    policy: CachePolicy = "scissorhands",
+    positions_in_values: bool = False,
     counts: Iterable[Count] | Count = ("low", "high", "rate"),
     thresholds: Iterable[Threshold] | Threshold = ("step", "held"),
     sink: bool = True,
@@ -282,8 +315,15 @@ def cache(
     accepts: Callable[[Config], bool] | None = None,
     tuning: Mapping[str, Iterable[Any]] | None = None,
 ) -> Callable[[C], C]:
-    """Mark a class that attends and evicts: it is made from a `Config`, and is a `Cache`."""
-    given = _keywords(locals())
+    """Mark a class that attends and evicts: it is made from a `Config`, and is a `Cache`.
+
+    Under the policy "any" it may drop what it likes. With `positions_in_values`, `positions_of`
+    tells each token's position from its value. docs/eviction.md has the rest.
+    """
+    given = keywords_of(locals())
+    one_of("policy", policy, CachePolicy)
+    if flag("positions_in_values", positions_in_values) and int4:
+        raise ValueError("positions_in_values: a 4-bit cache would blur them, so leave out int4")
     given["counts"] = some_of("counts", counts, Count)
     given["thresholds"] = some_of("thresholds", thresholds, Threshold)
-    return lambda constructor: _declare(constructor, given)
+    return lambda constructor: declare(constructor, given)

@@ -7,8 +7,4 @@ const Faults& faults() {
   return all;
 }
 
-const CorrectVariant& base_of(const Fault& fault) {
-  return *find_named(correct_variants(), fault.base);
-}
-
 }  // namespace scissorhands::toy::attend

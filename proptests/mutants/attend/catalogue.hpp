@@ -35,7 +35,6 @@ Faults feature_faults();
 Faults size_faults();
 Faults arithmetic_faults();
 
-const CorrectVariant& base_of(const Fault& fault);
 
 // The limits of the variant attend-limits.
 inline constexpr Index kLongestRow = 300;
