@@ -89,8 +89,9 @@ scissorhands_library(scoring
   PUBLIC sh::text sh::transformer)
 scissorhands_library(quality
   SOURCES quality/device_runs.cpp quality/model_fingerprint.cpp quality/question_scores.cpp
-          quality/window_scores.cpp
+          quality/shared_prompt.cpp quality/side_by_side.cpp quality/window_scores.cpp
   PUBLIC sh::model_subject sh::scoring sh::sweeps)
+scissorhands_library(python_policy SOURCES quality/python_policy.cpp PUBLIC sh::subjects)
 scissorhands_library(sweeps COLD
   SOURCES quality/memory.cpp quality/memory_report.cpp quality/paired.cpp quality/sweep.cpp
           quality/sweep_records.cpp quality/sweep_report.cpp

@@ -3,7 +3,9 @@ scissorhands_library(cli COLD
   PUBLIC sh::runs
   PRIVATE Boost::program_options)
 
-scissorhands_library(cache_flags COLD SOURCES flags/cache_flags.cpp PUBLIC sh::cli sh::contract)
+scissorhands_library(cache_flags COLD
+  SOURCES flags/cache_flags.cpp
+  PUBLIC sh::cli sh::contract sh::python_policy)
 scissorhands_library(input_flags COLD SOURCES flags/input_flags.cpp PUBLIC sh::cli sh::scoring)
 # A program that links this must also link sh::hub, or the device kit's stand-in for it.
 scissorhands_library(model_flags COLD SOURCES flags/model_flags.cpp PUBLIC sh::checkpoint sh::cli)

@@ -7,6 +7,7 @@
 
 #include "oracle/contract/codes.hpp"
 #include "oracle/contract/feature_fields.hpp"
+#include "oracle/contract/prompt_fields.hpp"
 #include "reference/base/parse.hpp"
 #include "reference/cache/policy.hpp"
 
@@ -141,7 +142,7 @@ Field sink_field() {
          request.sink = parse_integer(text, what, 0);
        },
        [](const CacheRequest& request) {
-         return std::to_string(request.sink.value_or(find_policy(request.policy).default_sink));
+         return std::to_string(request.sink.value_or(request.kind().default_sink));
        }});
   field.is_taken = [](Setup setup, const Support& support) {
     return setup.options.sink == 0 || support.declared.no_sink == 0;
@@ -265,8 +266,8 @@ Field tuning_field() {
 std::span<const Field> fields() {
   static const std::vector<Field> table = with_feature_fields(
       {policy_field(), budget_field(), window_field(), recent_field(), drop_field(), sink_field(),
-       count_field(), threshold_field(), layer_budget_field(), kv_field(), scale_field(),
-       fill_field(), tuning_field()});
+       count_field(), threshold_field(), layer_budget_field(), kv_field(), prompt_tokens_field(),
+       observe_field(), pool_field(), scale_field(), fill_field(), tuning_field()});
   return table;
 }
 

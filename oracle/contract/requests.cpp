@@ -1,5 +1,8 @@
 #include "oracle/contract/requests.hpp"
 
+#include <algorithm>
+
+#include "oracle/contract/codes.hpp"
 #include "oracle/contract/fields.hpp"
 #include "reference/base/errors.hpp"
 #include "reference/base/parse.hpp"
@@ -17,16 +20,22 @@ void set_option(CacheRequest& request, std::string_view option, std::string_view
 }
 
 std::string describe_changes(const CacheRequest& request) {
-  const PolicyKind& kind = find_policy(request.policy);
+  const PolicyKind& kind = request.kind();
   std::vector<std::string_view> options = kind.options;
   if (kind.has_budget()) options.emplace_back("layer-budget");
   std::string changes;
   for (const std::string_view option : options) {
     const auto text_of = find_field(option)->asking.text;
-    if (text_of(request) == text_of({.policy = request.policy})) continue;
+    if (text_of(request) == text_of({.policy = request.policy, .own_kind = request.own_kind}))
+      continue;
     changes += fmt::format("{}{}={}", changes.empty() ? "" : " ", option, text_of(request));
   }
   return changes;
+}
+
+void require_subjects_format(KvFormat kv, std::string_view what) {
+  if (std::ranges::count(kFormatCodes, kv, &Code<KvFormat>::value) > 0) return;
+  throw InputError("{}: {} is for the reference only; use f32, f16, bf16 or int4", what, name(kv));
 }
 
 void apply_preset(std::string_view preset, CacheRequest& request) {

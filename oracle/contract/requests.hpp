@@ -14,6 +14,9 @@ void set_option(CacheRequest& request, std::string_view option, std::string_view
 /// defaults: "recent=30 drop=10%".
 std::string describe_changes(const CacheRequest& request);
 
+/// Throws an InputError that names `what` unless a subject's cache can have this format.
+void require_subjects_format(KvFormat kv, std::string_view what);
+
 /// Named settings of the policy scissorhands. The first is the paper's, and the default.
 inline constexpr std::array<std::string_view, 2> kPresetNames{"paper", "tuned"};
 /// Leaves a request for any other policy as it is.

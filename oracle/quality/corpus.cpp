@@ -73,6 +73,17 @@ std::vector<Window> cut_windows(const std::vector<Document>& documents, const Wi
   return windows;
 }
 
+void set_aside_prompts(std::vector<Window>& windows, Index prompt) {
+  const Index longest = longest_of(windows);
+  for (Window& window : windows) window.first_scored = std::max(window.first_scored, prompt + 1);
+  std::erase_if(windows, [](const Window& window) { return window.scored() <= 0; });
+  if (!windows.empty()) return;
+  throw InputError(
+      "--prompt-tokens: is {}, which leaves nothing to predict in windows of at most {} tokens; "
+      "lower it to {} or less, or give longer ones",
+      prompt, longest, longest - 2);
+}
+
 Index longest_of(std::span<const Window> windows) {
   Index longest = 0;
   for (const Window& window : windows) longest = std::max(longest, std::ssize(window.tokens));

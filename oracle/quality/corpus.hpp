@@ -43,6 +43,11 @@ Index context_of(std::optional<Index> asked, const ModelConfig& model);
 std::vector<Window> cut_windows(const std::vector<Document>& documents, const Windowing& windowing,
                                 const ModelConfig& model);
 
+/// Makes the first `prompt` tokens of each window a prompt, so that it scores only what is
+/// predicted after them: positions prompt + 1 onward. Erases the windows that have none of those,
+/// and throws InputError if none is left.
+void set_aside_prompts(std::vector<Window>& windows, Index prompt);
+
 Index total_tokens(std::span<const Window> windows);
 Index longest_of(std::span<const Window> windows);
 

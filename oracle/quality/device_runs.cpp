@@ -97,6 +97,13 @@ class Scorer final : public WindowVisitor {
 
 }  // namespace
 
+void require_on_device(const Support& support, const CacheRequest& cache) {
+  if (cache.own_kind) throw InputError("--policy: {} runs on the reference only", cache.policy);
+  support.require_policy(cache.policy);
+  if (cache.prompt_tokens)
+    throw InputError("--prompt-tokens: is for the reference only; leave out --device");
+}
+
 void run_windows(ModelSubject& subject, std::span<const Window> windows,
                  const DeviceRequest& request, WindowVisitor& visitor) {
   const Index longest = longest_of(windows);

@@ -7,6 +7,9 @@
 
 namespace scissorhands {
 
+/// Throws InputError, by name, for a policy or a prompt that only the reference has.
+void require_on_device(const Support& support, const CacheRequest& cache);
+
 struct DeviceRequest {
   CacheRequest cache;
   Index batch = 1;  ///< windows that run side by side

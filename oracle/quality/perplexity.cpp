@@ -10,10 +10,10 @@
 
 namespace scissorhands {
 
-std::vector<Piece> pieces_of(const Window& window, Index longest) {
+std::vector<Piece> pieces_of(const Window& window, Index longest, Index from) {
   const Index length = std::ssize(window.tokens);
   std::vector<Piece> pieces;
-  for (Index start = 0; start < length; start += longest) {
+  for (Index start = from; start < length; start += longest) {
     const Index count = std::min(longest, length - start);
     Piece& piece = pieces.emplace_back(Piece{start, window.tokens.subspan(start, count)});
     // The row of position p predicts the token at p + 1.

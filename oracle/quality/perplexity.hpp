@@ -39,7 +39,8 @@ struct Piece {
     return hidden.middleRows(first_row, std::ssize(targets));
   }
 };
-std::vector<Piece> pieces_of(const Window& window, Index longest);
+/// Of the tokens from the position `from` on.
+std::vector<Piece> pieces_of(const Window& window, Index longest, Index from = 0);
 
 /// Runs the window through the model, `longest_piece` tokens at a time.
 Likelihood score(const Checkpoint& model, const Window& window, Attention& attention,

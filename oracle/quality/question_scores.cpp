@@ -7,6 +7,7 @@
 #include "reference/base/errors.hpp"
 #include "reference/base/parallel.hpp"
 #include "reference/base/random.hpp"
+#include "reference/cache/layer_feed.hpp"
 #include "reference/transformer/forward.hpp"
 #include "reference/transformer/head.hpp"
 
@@ -42,19 +43,18 @@ void cut_to(EncodedQuestion& question, Index context, Index number) {
 /// common, and then a branch for each choice.
 class Forest final : public Attention {
  public:
-  explicit Forest(const HeadShape& heads) : heads_(heads) {}
-
-  /// `start` has seen the question's first `seen` tokens.
-  void add(const EncodedQuestion& question, std::shared_ptr<const ReferenceAttention> start,
+  /// `start` has seen the first `seen` tokens of the choices, which are of one question.
+  void add(std::span<const EncodedChoice> choices, std::shared_ptr<const ReferenceAttention> start,
            Index seen) {
-    const std::vector<Token>& first = question.choices.front().tokens;
+    const std::vector<Token>& first = choices.front().tokens;
+    most_branches_ = std::max(most_branches_, choices.size());
     Index fork = std::ssize(first);
-    for (const EncodedChoice& choice : question.choices) {
+    for (const EncodedChoice& choice : choices) {
       fork = std::min({fork, std::ranges::mismatch(first, choice.tokens).in1 - first.begin(),
                        std::ssize(choice.tokens) - 1});
     }
     Tree& tree = trees_.emplace_back(Tree{std::move(start), add_rows(first, seen, fork)});
-    for (const EncodedChoice& choice : question.choices) {
+    for (const EncodedChoice& choice : choices) {
       const Index last = std::ssize(choice.tokens) - 1;  // which is scored, but never fed
       const Run branch = tree.branches.emplace_back(add_rows(choice.tokens, fork, last));
       for (Index position = choice.first_scored - 1; position < last; ++position) {
@@ -66,25 +66,27 @@ class Forest final : public Attention {
   }
 
   Matrix attend(Index layer, const Matrix& q, const Matrix& k, const Matrix& v) override {
-    const Index dim = heads_.head_dim;
-    const Index width = heads_.group() * dim;
     Matrix out(q.rows(), q.cols());
-    parallel_for(std::ssize(trees_) * heads_.kv_heads, [&](Index task) {
-      const Tree& tree = trees_[task / heads_.kv_heads];
-      const Index head = task % heads_.kv_heads;
-      const auto feed = [&](HeadCache& cache, Run run) {
-        cache.feed(q.block(run.first, head * width, run.count, width),
-                   k.block(run.first, head * dim, run.count, dim),
-                   v.block(run.first, head * dim, run.count, dim),
-                   out.block(run.first, head * width, run.count, width));
-      };
-      HeadCache trunk = tree.start->cache(layer, head);
-      feed(trunk, tree.trunk);
-      for (const Run& run : tree.branches) {
-        HeadCache branch = trunk;
-        feed(branch, run);
-      }
+    std::vector<std::vector<HeadCache>> trunks(trees_.size());
+    std::vector<LayerFeed> feeds(trees_.size());
+    parallel_for(std::ssize(trees_), [&](Index i) {
+      const std::span<const HeadCache> start = trees_[i].start->heads(layer);
+      trunks[i] = std::vector(start.begin(), start.end());
+      feeds[i] = {trunks[i], trees_[i].trunk.first, trees_[i].trunk.count};
     });
+    feed_together(feeds, q, k, v, out);
+    // One choice of every question at a time, so that there are never many copies of a trunk.
+    for (std::size_t choice = 0; choice < most_branches_; ++choice) {
+      std::vector<std::vector<HeadCache>> branches(trees_.size());
+      parallel_for(std::ssize(trees_), [&](Index i) {
+        feeds[i] = {};
+        if (choice >= trees_[i].branches.size()) return;
+        branches[i] = std::vector(trunks[i]);
+        feeds[i] = {branches[i], trees_[i].branches[choice].first,
+                    trees_[i].branches[choice].count};
+      });
+      feed_together(feeds, q, k, v, out);
+    }
     return out;
   }
 
@@ -113,8 +115,8 @@ class Forest final : public Attention {
     return run;
   }
 
-  HeadShape heads_;
   std::vector<Tree> trees_;
+  std::size_t most_branches_ = 0;
 };
 
 bool begins_with(const EncodedQuestion& question, const std::vector<Token>& opening) {
@@ -131,11 +133,19 @@ Index first_best(const std::vector<double>& scores) {
 
 }  // namespace
 
-Index EncodedQuestion::length() const {
-  Index longest = 0;
-  for (const EncodedChoice& choice : choices)
-    longest = std::max(longest, std::ssize(choice.tokens));
-  return longest;
+const EncodedChoice& EncodedQuestion::longest_choice() const {
+  return *std::ranges::max_element(
+      choices, {}, [](const EncodedChoice& choice) { return choice.tokens.size(); });
+}
+
+bool EncodedQuestion::has_one_prompt_length() const {
+  return std::ranges::count(choices, choices.front().prompt_tokens(),
+                            &EncodedChoice::prompt_tokens) == std::ssize(choices);
+}
+
+CacheRequest with_prompt(CacheRequest request, Index prompt) {
+  if (request.prompt_tokens || request.kind().needs_prompt()) request.prompt_tokens = prompt;
+  return request;
 }
 
 Exam make_exam(const std::vector<Question>& questions, std::vector<Question> pool,
@@ -169,36 +179,53 @@ Exam make_exam(const std::vector<Question>& questions, std::vector<Question> poo
   return exam;
 }
 
+void validate(const CacheRequest& cache, const ModelConfig& model, const Exam& exam) {
+  for (const EncodedQuestion& question : exam.questions) {
+    for (const EncodedChoice& choice : question.choices) {
+      with_prompt(cache, choice.prompt_tokens()).resolve(question.length(), model.layers);
+    }
+  }
+}
+
 QuestionScorer::QuestionScorer(const Checkpoint& model, const Exam& exam,
                                std::span<const CacheRequest> caches)
     : model_(model), exam_(exam), caches_(caches), starts_(caches.size()) {}
 
 std::shared_ptr<const ReferenceAttention> QuestionScorer::start_for(std::size_t setting,
-                                                                    Index length, bool opened) {
-  const CacheRequest& request = caches_[setting];
+                                                                    Index length, Index prompt,
+                                                                    bool opened) {
+  const CacheRequest request = with_prompt(caches_[setting], prompt);
   std::vector<Index> budgets;
   for (const CacheOptions& layer : request.resolve(length, model_.config.layers)) {
-    if (find_policy(request.policy).has_budget()) budgets.push_back(layer.budget);
+    if (request.kind().has_budget()) budgets.push_back(layer.budget);
   }
   Start& start = starts_[setting];
-  if (opened && start.caches && start.budgets == budgets) return start.caches;
+  if (opened && start.caches && start.budgets == budgets && start.prompt == request.prompt_tokens)
+    return start.caches;
   auto caches = std::make_shared<ReferenceAttention>(model_.config, request, length);
   if (opened) {
     forward(model_, exam_.opening, 0, *caches);
-    start = {budgets, caches};
+    start = {budgets, request.prompt_tokens, caches};
   }
   return caches;
 }
 
 std::vector<std::vector<std::vector<double>>> QuestionScorer::weigh(
     std::span<const Index> questions) {
-  Forest forest(model_.config.heads);
+  Forest forest;
   for (const Index number : questions) {
     const EncodedQuestion& question = exam_.questions[number];
     const bool opened = begins_with(question, exam_.opening);
     for (std::size_t s = 0; s < caches_.size(); ++s) {
-      forest.add(question, start_for(s, question.length(), opened),
-                 opened ? std::ssize(exam_.opening) : 0);
+      // Choices whose prompts differ in length are compressed apart, and so share no trunk.
+      const bool shares =
+          !with_prompt(caches_[s], 1).prompt_tokens || question.has_one_prompt_length();
+      const std::size_t together = shares ? question.choices.size() : 1;
+      for (std::size_t c = 0; c < question.choices.size(); c += together) {
+        forest.add(std::span(question.choices).subspan(c, together),
+                   start_for(s, question.length(), question.choices[c].prompt_tokens(), opened),
+                   opened ? std::ssize(exam_.opening) : 0);
+      }
     }
   }
   const Matrix hidden = forward(model_, forest.tokens, forest.positions, forest);

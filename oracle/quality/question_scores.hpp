@@ -1,6 +1,7 @@
 // A sweep's units for a multiple-choice task.
 #pragma once
 
+#include <algorithm>
 #include <memory>
 
 #include "oracle/quality/sweep.hpp"
@@ -16,15 +17,24 @@ struct EncodedChoice {
   std::vector<Token> tokens;  ///< the examples, the context and the choice
   Index first_scored = 1;
   Index characters = 0;  ///< of the choice's text
+
+  /// The prompt is the context, but for its last token. That one predicts the choice's first, and
+  /// so must come after the compression if the whole choice is to show what that costs.
+  Index prompt_tokens() const { return std::max<Index>(1, first_scored - 1); }
 };
 
 struct EncodedQuestion {
   std::vector<EncodedChoice> choices;
   Index gold = 0;
 
+  const EncodedChoice& longest_choice() const;
   /// Of its longest choice. A budget in percent is a share of this, for all of its choices.
-  Index length() const;
+  Index length() const { return std::ssize(longest_choice().tokens); }
+  bool has_one_prompt_length() const;
 };
+
+/// With a prompt of this length, if the request asks for a prompt or its policy needs one.
+CacheRequest with_prompt(CacheRequest request, Index prompt);
 
 struct Exam {
   std::vector<Token> opening;  ///< of the examples; what questions that were not cut begin with
@@ -42,6 +52,9 @@ struct ExamRequest {
 Exam make_exam(const std::vector<Question>& questions, std::vector<Question> pool,
                const Tokenizer& tokenizer, const ExamRequest& request);
 
+/// Throws InputError unless `cache` is valid for every question.
+void validate(const CacheRequest& cache, const ModelConfig& model, const Exam& exam);
+
 /// Runs the examples once for each budget, so it is fastest on questions in order of length.
 class QuestionScorer {
  public:
@@ -56,10 +69,11 @@ class QuestionScorer {
   /// The caches after the opening, or empty ones.
   struct Start {
     std::vector<Index> budgets;
+    std::optional<Index> prompt;
     std::shared_ptr<const ReferenceAttention> caches;
   };
   std::shared_ptr<const ReferenceAttention> start_for(std::size_t setting, Index length,
-                                                      bool opened);
+                                                      Index prompt, bool opened);
 
   const Checkpoint& model_;
   const Exam& exam_;

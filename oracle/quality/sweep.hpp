@@ -30,6 +30,7 @@ struct SweepPlan {
   std::string cluster;     ///< what the intervals are over: "document", "window" or "question"
   std::string device, ran_on;
   std::optional<std::string> virtual_gpu;  ///< the card; no time is shown beside one
+  std::optional<Index> prompt_tokens;      ///< of the longest unit, if all settings have a prompt
 };
 
 /// One setting on one unit. Over a window's tokens: the negative log-likelihood, the KL from the

@@ -25,6 +25,8 @@ SweepPlan read_plan(const JsonValue& record) {
                  .device = record["device"].string(),
                  .ran_on = record["ran_on"].string()};
   if (record["virtual_gpu"]) plan.virtual_gpu = record["virtual_gpu"].string();
+  if (record["prompt_tokens"])
+    plan.prompt_tokens = record["prompt_tokens"].integer(1, plan.longest);
   for (const JsonValue& one : record["settings"].elements()) {
     plan.settings.push_back({one["policy"].string(), one["kv"].string(),
                              one["budget_asked"].string(), one["changes"].string(),
@@ -58,8 +60,9 @@ Json record_of(const SweepPlan& plan) {
                       {"cluster", plan.cluster},
                       {"device", plan.device},
                       {"ran_on", plan.ran_on}};
-  // The record is part of a run's fingerprint, so that of a run without the card must not change.
+  // The record is part of a run's fingerprint, so that of a run without these must not change.
   if (plan.virtual_gpu) members.emplace_back("virtual_gpu", *plan.virtual_gpu);
+  if (plan.prompt_tokens) members.emplace_back("prompt_tokens", *plan.prompt_tokens);
   return Json::object(members);
 }
 

@@ -164,18 +164,21 @@ std::vector<Series> curves_of(const Sweep& sweep) {
     const std::size_t place = places.try_emplace(name, curves.size()).first->second;
     if (place == curves.size()) {
       // The legend has room for 32 characters, and the table and the CSV have the whole name.
-      const std::string label = name.size() <= 32 ? name
-                                                  : fmt::format("{} {}, variant {}", setting.policy,
-                                                                setting.kv, place + 1);
+      const std::string label =
+          name.size() <= 32
+              ? name
+              : fmt::format("{:.14} {}, variant {}", Path(setting.policy).filename().string(),
+                            setting.kv, place + 1);
       curves.push_back({label,
                         Series::Style::kJoined,
                         kColours[place % kColours.size()],
                         {},
                         static_cast<Series::Marker>(place % 4)});
     }
-    const double share = hides ? std::min(1.0, static_cast<double>(setting.budget.value_or(1)) /
-                                                   static_cast<double>(plan.longest))
-                               : 1;
+    const Index read =
+        setting.budget.value_or(1) + plan.longest - plan.prompt_tokens.value_or(plan.longest);
+    const double share =
+        hides ? std::min(1.0, static_cast<double>(read) / static_cast<double>(plan.longest)) : 1;
     const Loss loss = result.loss.value_or(Loss{});
     curves[place].points.push_back(
         {share * static_cast<double>(setting.cache_bytes) * 0x1p-20,
@@ -246,6 +249,12 @@ Section present(const Sweep& sweep, std::optional<double> max_loss) {
                {"ran_on", plan.ran_on},
                {"virtual_gpu", plan.virtual_gpu}}};
   add_notes(section, sweep.virtual_run.notes);
+  if (plan.prompt_tokens) {
+    section.headline += plan.task.empty() ? ", each window after a prompt of " +
+                                                counted(*plan.prompt_tokens, "token")
+                                          : ", each with its context as the prompt";
+    section.json.emplace_back("prompt_tokens", *plan.prompt_tokens);
+  }
   if (plan.device != "reference") section.headline += ", on " + plan.ran_on;
   if (max_loss) add_advice(section, sweep, *max_loss);
   return section;

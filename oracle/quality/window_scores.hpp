@@ -9,6 +9,9 @@ namespace scissorhands {
 /// With the reference. KL and agreement are with the first of `caches`.
 SweepUnit score_window(const Checkpoint& model, const Window& window,
                        std::span<const CacheRequest> caches);
+/// The same for each of several windows, which a policy in Python is asked about together.
+std::vector<SweepUnit> score_windows(const Checkpoint& model, std::span<const Window> windows,
+                                     std::span<const CacheRequest> caches);
 
 /// On a device, side by side. `decoder_for` gives the subject that takes a cache's format.
 std::vector<SweepUnit> score_windows(const std::function<ModelSubject&(KvFormat)>& decoder_for,

@@ -34,6 +34,8 @@ inline constexpr auto kKeyNames = std::to_array<std::string_view>({
     "held_strides", "log_probabilities", "chosen", "tap", "type",
     // The virtual GPU:
     "virtual_gpu", "steps", "threads", "launches", "notes",
+    // A policy in Python:
+    "parameters", "positions", "attention", "total_attention", "observed", "state", "token_scores",
     // Benchmarks:
     "model_file", "result",
 });

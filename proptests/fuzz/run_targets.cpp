@@ -24,7 +24,8 @@ void check_layers(const CacheRequest& request, Index length, Index layers) {
             "a layer can keep and drop tokens");
     total += layer.budget;
   }
-  require(total % layers == 0, "the layers share a whole budget");
+  // PyramidKV rounds each layer's budget alone.
+  require(total % layers == 0 || request.policy == "pyramidkv", "the layers share a whole budget");
   require(cache_bytes(request, {8, 2, 64}, layers, length) > 0, "a cache takes memory");
 }
 

@@ -23,6 +23,9 @@ std::vector<double> side_by_side(const std::vector<HeadCache>& heads,
 BatchCache::BatchCache(Index batch, const HeadShape& heads, const AttentionSpec& attention,
                        CacheOptions options)
     : heads_(heads), attention_(attention), options_(std::move(options)), caches_(batch) {
+  if (options_.prompt > 0) {
+    throw InputError("prompt-tokens: only eval, generate and analyze compress a prompt");
+  }
   for (Index sequence = 0; sequence < batch; ++sequence) reset(sequence);
 }
 

@@ -1,18 +1,31 @@
 #include "reference/cache/footprint.hpp"
 
+#include <algorithm>
+
 #include "reference/base/errors.hpp"
 #include "reference/cache/policy.hpp"
 
 namespace scissorhands {
+namespace {
+
+Index slots_of_head(const CacheOptions& layer, Index length) {
+  if (!layer.kind().drops_tokens()) return length;
+  if (layer.prompt == 0) return layer.budget + 1;
+  return std::min(layer.budget, layer.prompt) + length - layer.prompt;
+}
+
+}  // namespace
 
 Index cache_bytes(const CacheRequest& request, const HeadShape& heads, Index layers, Index length) {
-  const PolicyKind& kind = find_policy(request.policy);
+  const PolicyKind& kind = request.kind();
   Index total = 0;
   for (const CacheOptions& layer : request.resolve(length, layers)) {
-    const Index slots = heads.kv_heads * (kind.drops_tokens() ? layer.budget + 1 : length);
-    const Index slot = 2 * codec_of(layer.kv).row_bytes(heads.head_dim) + kind.slot_bytes(layer);
+    const Index slots = heads.kv_heads * slots_of_head(layer, length);
+    const Index slot = 2 * codec_of(layer.kv).row_bytes(heads.head_dim) +
+                       (layer.prompt > 0 ? 0 : kind.slot_bytes(layer));
     Index bytes = 0;
     if (__builtin_mul_overflow(slots, slot, &bytes) ||
+        __builtin_add_overflow(bytes, heads.kv_heads * kind.head_bytes, &bytes) ||
         __builtin_add_overflow(total, bytes, &total)) {
       throw InputError("the cache would take more than 2^63 bytes; check the sizes");
     }
@@ -21,7 +34,7 @@ Index cache_bytes(const CacheRequest& request, const HeadShape& heads, Index lay
 }
 
 std::optional<Index> mean_budget(const CacheRequest& request, Index layers, Index length) {
-  if (!find_policy(request.policy).has_budget()) return std::nullopt;
+  if (!request.kind().has_budget()) return std::nullopt;
   Index total = 0;
   for (const CacheOptions& layer : request.resolve(length, layers)) total += layer.budget;
   return total / layers;

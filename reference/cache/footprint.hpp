@@ -7,7 +7,8 @@
 namespace scissorhands {
 
 /// For one sequence of `length` tokens: B+1 slots a head, with scales, positions and counters.
-/// A cache that drops nothing has `length` slots of K and V alone.
+/// A cache that drops nothing has `length` slots of K and V alone. One that compresses a prompt
+/// has such a slot for each token that it keeps, and for each that follows the prompt.
 Index cache_bytes(const CacheRequest& request, const HeadShape& heads, Index layers, Index length);
 
 /// The layers' mean budget in tokens, or nothing for a cache that drops nothing.

@@ -11,9 +11,14 @@ namespace {
 
 /// In the order of KvFormat.
 const auto& codecs() {
-  static const std::array all{float_codec(FloatType::kF64), float_codec(FloatType::kF32),
-                              float_codec(FloatType::kF16), float_codec(FloatType::kBF16),
-                              int4_codec()};
+  static const std::array all{float_codec(FloatType::kF64),
+                              float_codec(FloatType::kF32),
+                              float_codec(FloatType::kF16),
+                              float_codec(FloatType::kBF16),
+                              int4_codec(),
+                              eight_bit_codec(ByteFormat::kE4M3),
+                              eight_bit_codec(ByteFormat::kE5M2),
+                              eight_bit_codec(ByteFormat::kInt8)};
   return all;
 }
 

@@ -12,8 +12,8 @@
 
 namespace scissorhands {
 
-/// From the widest to the narrowest.
-enum class KvFormat { kF64, kF32, kF16, kBF16, kInt4 };
+/// The float types from the widest to the narrowest, and then the formats that quantise.
+enum class KvFormat { kF64, kF32, kF16, kBF16, kInt4, kE4M3, kE5M2, kInt8 };
 
 /// A tensor by which a subject shows how it stored each row, such as the codes or their scales.
 struct SideTensor {

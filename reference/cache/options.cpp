@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <numeric>
 
 #include "reference/base/errors.hpp"
@@ -43,15 +44,45 @@ Index drop_of(const CacheRequest& request, const CacheOptions& options, std::str
       *request.drop, options.budget, place, most);
 }
 
+void require_fitting_prompt(const CacheRequest& request, Index length) {
+  if (!request.prompt_tokens && request.kind().needs_prompt()) {
+    throw InputError(
+        "the policy {} compresses a prompt, so it needs --prompt-tokens, which eval, generate, "
+        "analyze and memory take",
+        request.policy);
+  }
+  if (request.prompt_tokens > length) {
+    throw InputError("--prompt-tokens: is {}, but the sequence has only {} tokens",
+                     *request.prompt_tokens, length);
+  }
+}
+
+std::vector<Index> budgets_of_layers(const CacheRequest& request, const CacheOptions& mean,
+                                     Index layers) {
+  const auto own_rule = request.kind().layer_budgets;
+  if (own_rule == nullptr) return request.layer_budget.spread(mean.budget, layers);
+  if (request.layer_budget.name != "uniform") {
+    throw InputError("--layer-budget: {} sets each layer's budget itself; use snapkv, or uniform",
+                     request.policy);
+  }
+  return own_rule(mean, layers);
+}
+
 }  // namespace
+
+const PolicyKind& CacheOptions::kind() const { return own_kind ? *own_kind : find_policy(policy); }
+const PolicyKind& CacheRequest::kind() const { return own_kind ? *own_kind : find_policy(policy); }
 
 Index CacheOptions::largest_drop() const { return std::min(budget, budget + 1 - recent - sink); }
 
 bool CacheOptions::evicts_at(Index step) const {
+  if (prompt > 0) return step == prompt && prompt > budget;
   return step > budget && (step - budget - 1) % drop == 0;
 }
 
 Index CacheOptions::next_eviction(Index step) const {
+  if (prompt > 0)
+    return step < prompt && evicts_at(prompt) ? prompt : std::numeric_limits<Index>::max();
   return step <= budget ? budget + 1 : step + drop - (step - budget - 1) % drop;
 }
 
@@ -123,7 +154,8 @@ std::vector<Index> LayerBudget::spread(Index budget, Index layers) const {
 }
 
 std::vector<CacheOptions> CacheRequest::resolve(Index length, Index layers) const {
-  const PolicyKind& kind = find_policy(policy);
+  const PolicyKind& kind = this->kind();
+  require_fitting_prompt(*this, length);
   CacheOptions options{.policy = policy,
                        .window = window,
                        .recent = recent,
@@ -131,24 +163,30 @@ std::vector<CacheOptions> CacheRequest::resolve(Index length, Index layers) cons
                        .count = count,
                        .threshold = threshold,
                        .kv = kv,
-                       .seed = seed};
+                       .seed = seed,
+                       .prompt = prompt_tokens.value_or(0),
+                       .observe = observe,
+                       .pool = pool,
+                       .own_kind = own_kind};
   if (!kind.has_budget()) {
     options.budget = length;
     return {static_cast<std::size_t>(layers), options};
   }
   const Index least = std::max<Index>(1, kind.protected_tokens(options));
   std::vector<CacheOptions> all;
-  for (const Index tokens : layer_budget.spread(budget.tokens(length, least), layers)) {
+  options.budget = budget.tokens(prompt_tokens.value_or(length), least);
+  for (const Index tokens : budgets_of_layers(*this, options, layers)) {
     const std::string place =
         layer_budget.name == "uniform" ? "" : fmt::format(" in layer {}", all.size());
     if (tokens < least) {
       throw InputError(
-          "a budget of {} tokens{} is below the {} that recent and sink protect; "
-          "raise the budget or lower them",
-          tokens, place, least);
+          "a budget of {} tokens{} is below the {} that {}; raise the budget or lower {}", tokens,
+          place, least, kind.needs_prompt() ? "observe protects" : "recent and sink protect",
+          kind.needs_prompt() ? "it" : "them");
     }
     options.budget = tokens;
-    if (kind.means == PolicyKind::Means::kDropsSeveral)
+    options.layer = std::ssize(all);
+    if (kind.means == PolicyKind::Means::kDropsSeveral && !prompt_tokens)
       options.drop = drop_of(*this, options, place);
     all.push_back(options);
   }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -9,6 +10,8 @@
 #include "reference/cache/format.hpp"
 
 namespace scissorhands {
+
+struct PolicyKind;
 
 /// What a token's count counts. The tokens that go have the most low marks, the fewest high
 /// marks, or the most low marks for each step that they have been held.
@@ -18,6 +21,10 @@ inline constexpr std::array<std::string_view, 3> kCountRuleNames{"low", "high", 
 /// Attention is compared with 1/t, or with 1/n.
 enum class ThresholdRule { kStep, kHeld };
 inline constexpr std::array<std::string_view, 2> kThresholdRuleNames{"step", "held"};
+
+/// The prompt's last queries that vote, and the neighbours over which their votes are averaged.
+inline constexpr Index kDefaultObserve = 64;
+inline constexpr Index kDefaultPool = 5;
 
 /// The options of one layer's caches.
 struct CacheOptions {
@@ -31,12 +38,21 @@ struct CacheOptions {
   ThresholdRule threshold = ThresholdRule::kStep;
   KvFormat kv = KvFormat::kF64;
   std::uint64_t seed = 0;  ///< for a policy that draws
+  /// N: this many tokens are held whole and then compressed once, and none is dropped after that.
+  /// With 0 the budget applies at every step.
+  Index prompt = 0;
+  Index observe = kDefaultObserve;
+  Index pool = kDefaultPool;
+  Index layer = 0, head = 0;                   ///< where the cache stands in its model
+  std::shared_ptr<const PolicyKind> own_kind;  ///< of a policy that is not built in
+
+  const PolicyKind& kind() const;
 
   /// The most tokens that an eviction could drop.
   Index largest_drop() const;
-  /// Evictions come at steps B+1, B+1+m, ... whatever the data.
+  /// Evictions come at steps B+1, B+1+m, ... whatever the data, or else at the prompt's end.
   bool evicts_at(Index step) const;
-  /// The first step after `step` that ends in an eviction.
+  /// The first step after `step` that ends in an eviction, or the largest Index if none does.
   Index next_eviction(Index step) const;
   /// True if the token at `position` cannot be dropped at the end of `step`.
   bool protects(Index position, Index step) const;
@@ -82,7 +98,12 @@ struct CacheRequest {
   LayerBudget layer_budget;
   std::optional<Budget> drop_share;  ///< of each layer's budget, in place of `drop`
   std::uint64_t seed = 0;
+  std::optional<Index> prompt_tokens;  ///< with these, a budget in percent is a share of them
+  Index observe = kDefaultObserve;
+  Index pool = kDefaultPool;
+  std::shared_ptr<const PolicyKind> own_kind;  ///< of a policy that is not built in
 
+  const PolicyKind& kind() const;
   /// Each layer's options for a sequence of `length` tokens. Throws InputError if any is invalid.
   std::vector<CacheOptions> resolve(Index length, Index layers) const;
 };

@@ -2,8 +2,10 @@
 
 #include <fmt/core.h>
 
-#include "reference/base/parallel.hpp"
+#include <array>
+
 #include "reference/base/random.hpp"
+#include "reference/cache/layer_feed.hpp"
 
 namespace scissorhands {
 
@@ -14,6 +16,7 @@ ReferenceAttention::ReferenceAttention(const ModelConfig& config, const CacheReq
   for (Index layer = 0; layer < config.layers; ++layer) {
     for (Index head = 0; head < heads_.kv_heads; ++head) {
       options[layer].seed = Random{request.seed, caches_.size()}.bits();
+      options[layer].head = head;
       caches_.emplace_back(options[layer], heads_.head_dim, attention_of(config, layer),
                            fmt::format("layer {}, head {}", layer, head));
     }
@@ -21,14 +24,8 @@ ReferenceAttention::ReferenceAttention(const ModelConfig& config, const CacheReq
 }
 
 Matrix ReferenceAttention::attend(Index layer, const Matrix& q, const Matrix& k, const Matrix& v) {
-  const Index dim = heads_.head_dim;
-  const Index group_width = heads_.group() * dim;
   Matrix out(q.rows(), q.cols());
-  parallel_for(heads_.kv_heads, [&](Index head) {
-    caches_[layer * heads_.kv_heads + head].feed(
-        q.middleCols(head * group_width, group_width), k.middleCols(head * dim, dim),
-        v.middleCols(head * dim, dim), out.middleCols(head * group_width, group_width));
-  });
+  feed_together(std::array{LayerFeed{heads(layer), 0, q.rows()}}, q, k, v, out);
   return out;
 }
 

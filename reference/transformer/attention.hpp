@@ -29,6 +29,13 @@ class ReferenceAttention final : public Attention {
   const HeadCache& cache(Index layer, Index kv_head) const {
     return caches_[layer * heads_.kv_heads + kv_head];
   }
+  /// A layer's KV heads.
+  std::span<HeadCache> heads(Index layer) {
+    return std::span(caches_).subspan(layer * heads_.kv_heads, heads_.kv_heads);
+  }
+  std::span<const HeadCache> heads(Index layer) const {
+    return std::span(caches_).subspan(layer * heads_.kv_heads, heads_.kv_heads);
+  }
 
  private:
   HeadShape heads_;

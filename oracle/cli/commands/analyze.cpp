@@ -39,6 +39,7 @@ Exit run(Invocation& call) {
                 [](const Window& window) { return std::ssize(window.tokens) < kShortestAnalysed; });
   if (windows.empty())
     throw InputError("the input has no document of {} tokens or more", kShortestAnalysed);
+  set_aside_prompts(windows, prompt_of_windows(cache));
   validate(cache, config, windows);
   make_folder(folder);
 
@@ -67,6 +68,8 @@ Command analyze_command() {
       .options = Options{model_option()} + input_options() + cache_options("f64", "33.3%") +
                  Options{{"write-layer-budget", "FILE",
                           "for --layer-budget: more to layers of less persistence"},
+                         {"timeout", "SECONDS",
+                          "after which a policy in Python counts as hung (default: 30)"},
                          out_option("the report, plots and CSV go")},
       .example = "scissorhands analyze --model openai-community/gpt2 --max-tokens 1024",
       .run = run};

@@ -101,7 +101,9 @@ std::vector<Experiment> read_experiments(const Invocation& call) {
 ExperimentReport run_real_model(Invocation& call) {
   const std::vector<CacheRequest> caches = read_caches(call);
   for (const CacheRequest& cache : caches) {
-    if (find_policy(cache.policy).means != PolicyKind::Means::kHides) continue;
+    if (cache.own_kind)
+      throw InputError("--policy: E5 takes no policy in Python, such as {}", cache.policy);
+    if (cache.kind().means != PolicyKind::Means::kHides) continue;
     throw InputError("--policy: E5 follows the tokens that a cache holds, and {} holds them all",
                      cache.policy);
   }
@@ -214,7 +216,7 @@ Command bound_command() {
   return {.name = "bound",
           .summary = "Measure the paper's error bounds and the repaired ones, with plots",
           .options = experiment_options() + Options{model_option()} + input_options() +
-                     cache_options("f64,int4", "50%,20%", ", in E5; a comma list"),
+                     step_wise_cache_options("f64,int4", "50%,20%", ", in E5; a comma list"),
           .example = "scissorhands bound --k 3,4 --u 100 --out report",
           .run = run};
 }

@@ -7,11 +7,14 @@
 #include "oracle/cli/flags/subject_flags.hpp"
 #include "oracle/cli/long_run.hpp"
 #include "oracle/cli/sweep_output.hpp"
+#include "oracle/contract/prompt_fields.hpp"
 #include "oracle/quality/model_fingerprint.hpp"
 #include "oracle/quality/question_scores.hpp"
+#include "oracle/quality/side_by_side.hpp"
 #include "oracle/quality/sweep_records.hpp"
 #include "oracle/quality/window_scores.hpp"
 #include "reference/base/errors.hpp"
+#include "reference/cache/policy.hpp"
 #include "reference/transformer/layers.hpp"
 
 namespace scissorhands {
@@ -40,6 +43,7 @@ Fingerprint fingerprint_of(const Inputs& inputs, const Checkpoint& model) {
   add_weights(fingerprint, model);
   for (const CacheRequest& cache : inputs.caches) {
     fingerprint.add_numbers(std::span<const double>(cache.layer_budget.weights));
+    if (cache.own_kind) fingerprint.add(cache.own_kind->digest);
   }
   return fingerprint;
 }
@@ -80,6 +84,7 @@ PlannedSweep plan_of(const Invocation& call, const Inputs& inputs, Index longest
                      const std::optional<Subject>& device) {
   PlannedSweep sweep = plan_sweep(inputs.caches, inputs.config, longest, !call.has("no-baseline"),
                                   kv_format_of(read_type(call)));
+  if (call.has("prompt-tokens")) sweep.plan.prompt_tokens = inputs.caches.front().prompt_tokens;
   sweep.plan.has_logits = !device;
   sweep.plan.device = device ? device->info().name : "reference";
   sweep.plan.ran_on = ran_on(device);
@@ -89,9 +94,10 @@ PlannedSweep plan_of(const Invocation& call, const Inputs& inputs, Index longest
 
 Exit run_text(Invocation& call, const Inputs& inputs, std::optional<Subject>& device) {
   const std::vector<Document> documents = read_input(call, inputs.files, inputs.config);
-  const std::vector<Window> windows = cut_windows(
+  std::vector<Window> windows = cut_windows(
       documents, {call.optional_integer("context", 2), call.optional_integer("stride", 1)},
       inputs.config);
+  set_aside_prompts(windows, prompt_of_windows(inputs.caches.front()));
   for (const CacheRequest& cache : inputs.caches) validate(cache, inputs.config, windows);
   PlannedSweep sweep = plan_of(call, inputs, longest_of(windows), device);
   const bool by_document = windows.front().document != windows.back().document;
@@ -113,16 +119,17 @@ Exit run_text(Invocation& call, const Inputs& inputs, std::optional<Subject>& de
   const auto score = [&](std::span<const Index> numbers) {
     std::vector<Window> chosen;
     for (const Index number : numbers) chosen.push_back(windows[number]);
-    std::vector<SweepUnit> units = device
-                                       ? score_windows(decoder_for, chosen, sweep.caches)
-                                       : std::vector{score_window(model, chosen[0], sweep.caches)};
+    std::vector<SweepUnit> units = device ? score_windows(decoder_for, chosen, sweep.caches)
+                                          : score_windows(model, chosen, sweep.caches);
     if (device) units.front().virtual_run = device->take_virtual_run();
     for (std::size_t i = 0; i < units.size(); ++i) {
       units[i].cluster = by_document ? chosen[i].document : numbers[i];
     }
     return units;
   };
-  const Index batch = call.optional_integer("batch", 1).value_or(1);
+  const Index batch =
+      call.optional_integer("batch", 1)
+          .value_or(windows_at_once(inputs.config, sweep.plan.longest, sweep.caches));
   return complete(call, sweep.plan, fingerprint,
                   {consecutive(0, std::ssize(windows)),
                    [&](std::span<const Index> some) { return std::ssize(some) >= batch; }, score});
@@ -143,15 +150,30 @@ Exam read_exam(const Invocation& call, const Inputs& inputs) {
                    load_tokenizer(inputs.files), request);
 }
 
-Exit run_task(Invocation& call, const Inputs& inputs) {
+Exit run_task(Invocation& call, Inputs inputs) {
   const Exam exam = read_exam(call, inputs);
   std::vector<Index> order = consecutive(0, std::ssize(exam.questions));
   const auto length = [&](Index question) { return exam.questions[question].length(); };
   std::ranges::stable_sort(order, {}, length);
-  for (const CacheRequest& cache : inputs.caches) {
-    for (const Index question : order) cache.resolve(length(question), inputs.config.layers);
+  const EncodedQuestion& longest = exam.questions[order.back()];
+  if (inputs.caches.front().prompt_tokens.value_or(kWholePrompt) != kWholePrompt) {
+    call.note(
+        "warning: in a task each question's context is the prompt, so --prompt-tokens counts as "
+        "all");
   }
-  PlannedSweep sweep = plan_of(call, inputs, length(order.back()), std::nullopt);
+  for (CacheRequest& cache : inputs.caches) {
+    validate(cache, inputs.config, exam);
+    cache = with_prompt(cache, longest.longest_choice().prompt_tokens());
+  }
+  if (std::ranges::any_of(inputs.caches, [](const CacheRequest& cache) {
+        return cache.prompt_tokens.has_value();
+      })) {
+    // The examples are run again whenever the length of the prompt changes.
+    std::ranges::stable_sort(order, {}, [&](Index question) {
+      return exam.questions[question].choices.front().prompt_tokens();
+    });
+  }
+  PlannedSweep sweep = plan_of(call, inputs, longest.length(), std::nullopt);
   sweep.plan.task = call.text("task");
   sweep.plan.cluster = "question";
 
@@ -206,7 +228,7 @@ Exit run(Invocation& call) {
   for (const CacheRequest& cache : caches) {
     if (!device) continue;
     read_type(call, cache.kv);
-    device->info().support.require_policy(cache.policy);
+    require_on_device(device->info().support, cache);
   }
   const ModelFiles files = open_model(call);
   const Inputs inputs{caches, files, read_config(files.require("config.json"))};

@@ -57,11 +57,17 @@ Exit run(Invocation& call) {
   const ModelFiles files = open_model(call);
   const ModelConfig config = read_config(files.require("config.json"));
   request.cache = read_cache(call);
+  if (device) require_on_device(device->info().support, request.cache);
   const Index least = request.cache.recent + request.cache.sink.value_or(0);
-  call.default_to("budget", std::to_string(Budget::parse("20%", "").tokens(config.context, least)));
+  const Budget fifth = Budget::parse("20%", "");
+  call.default_to("budget", request.cache.prompt_tokens
+                                ? fifth.text()
+                                : std::to_string(fifth.tokens(config.context, least)));
   set_option(request.cache, "budget", call.text("budget"), "--");
   const Tokenizer tokenizer = load_tokenizer(files);
   request.prompt = tokenizer.encode_document(prompt);
+  validate(request, config);
+  set_prompt(request.cache, std::ssize(request.prompt), "--prompt");
   request.end_tokens = end_tokens(call, files, config);
   const Index length = std::ssize(request.prompt) + request.max_tokens;
   const Index bytes = cache_bytes(request.cache, config.heads, config.layers, length);
@@ -121,7 +127,8 @@ Command generate_command() {
                    "sample at this temperature (default: greedy, or 1 with --top-p)"},
                   {"top-p", "X", "sample from the likeliest tokens that hold this much mass"},
                   {"ignore-end", "", "go on past the end of text"}} +
-          cache_options(std::nullopt, std::nullopt, " (default: a fifth of the model's context)") +
+          cache_options(std::nullopt, std::nullopt,
+                        " (default: a fifth of the model's context, or of --prompt-tokens)") +
           device_options(),
       .example =
           "scissorhands generate --model openai-community/gpt2 --prompt 'The dog' --max-tokens 18",

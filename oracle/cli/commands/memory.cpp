@@ -36,6 +36,7 @@ Exit run(Invocation& call) {
   request.batch = call.integer("batch", 1);
   request.context = call.integer("context", 1);
   request.cache = read_cache(call);
+  set_prompt(request.cache, request.context, "--context");
   request.device_bytes = read_gibibytes(call, "device-memory");
   if (call.has("weight-memory")) request.weight_bytes = read_gibibytes(call, "weight-memory");
   call.print(present(estimate_memory(request)));

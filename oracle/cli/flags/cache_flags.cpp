@@ -5,8 +5,11 @@
 
 #include <algorithm>
 
-#include "oracle/contract/fields.hpp"
+#include "oracle/cli/flags/virtual_flags.hpp"
+#include "oracle/contract/codes.hpp"
+#include "oracle/contract/prompt_fields.hpp"
 #include "oracle/contract/requests.hpp"
+#include "oracle/quality/python_policy.hpp"
 #include "reference/base/errors.hpp"
 #include "reference/cache/policy.hpp"
 
@@ -14,18 +17,21 @@ namespace scissorhands {
 namespace {
 
 constexpr std::size_t kMostCombinations = 1000;
+constexpr Seconds kDefaultTimeout{30};
 
 /// What differs between the commands that have these flags.
 struct Choices {
   std::vector<std::string_view> policies, formats;
   std::optional<std::string> default_kv, default_budget;
   std::string budget_help;
+  bool has_prompts = false;
 };
 
 Options options_with(const Choices& choices) {
   Options options;
   for (const Field& field : fields()) {
     if (field.asking.read == nullptr) continue;
+    if (!choices.has_prompts && std::ranges::count(kPromptOptions, field.name) > 0) continue;
     Option& option =
         options.emplace_back(Option{std::string(field.name), std::string(field.asking.placeholder),
                                     std::string(field.asking.help)});
@@ -58,9 +64,14 @@ std::vector<std::string> flags_in_reading_order() {
   return flags;
 }
 
-void set(CacheRequest& request, const std::string& flag, const std::string& value) {
+void set(const Invocation& call, CacheRequest& request, const std::string& flag,
+         const std::string& value) {
   if (flag == "preset") {
     apply_preset(value, request);
+  } else if (flag == "policy" && names_python_policy(value)) {
+    request.policy = value;
+    request.own_kind =
+        open_python_policy(value, call.has("timeout") ? read_timeout(call) : kDefaultTimeout);
   } else {
     set_option(request, flag, value, "--");
   }
@@ -69,9 +80,31 @@ void set(CacheRequest& request, const std::string& flag, const std::string& valu
 std::vector<std::string> values_of(const Invocation& call, const std::string& flag) {
   const std::string& text = call.text(flag);
   std::error_code missing;
-  if (flag == "layer-budget" && std::filesystem::exists(text, missing)) return {text};
+  const bool may_be_a_file =
+      flag == "layer-budget" || (flag == "policy" && names_python_policy(text));
+  if (may_be_a_file && std::filesystem::exists(text, missing)) return {text};
   const std::vector<std::string> values = split(text, ",");
+  if (flag == "prompt-tokens" && values.size() > 1) {
+    throw InputError(
+        "--prompt-tokens: takes one value, since all settings must score the same tokens");
+  }
   return values.empty() ? std::vector{text} : values;  // so that the error names the flag
+}
+
+/// An option that would change nothing is a mistake, as when the policy was forgotten.
+void refuse_idle_options(const Invocation& call, std::span<const CacheRequest> requests) {
+  for (const std::string option : {"observe", "pool"}) {
+    const auto reads_it = [&](const CacheRequest& request) {
+      return std::ranges::count(request.kind().options, option) > 0;
+    };
+    if (!call.has(option) || std::ranges::any_of(requests, reads_it)) continue;
+    throw InputError("--{}: is for snapkv, pyramidkv and adakv, and --policy names none of them",
+                     option);
+  }
+  if (call.has("drop") && call.has("prompt-tokens")) {
+    throw InputError(
+        "--drop: does not go with --prompt-tokens, after which all is dropped at once");
+  }
 }
 
 }  // namespace
@@ -79,27 +112,52 @@ std::vector<std::string> values_of(const Invocation& call, const std::string& fl
 Options cache_options(const std::optional<std::string>& default_kv,
                       const std::optional<std::string>& default_budget,
                       const std::string& budget_help) {
-  return options_with({.policies = map_each(policies(), &PolicyKind::name),
-                       .formats = format_names(),
-                       .default_kv = default_kv,
-                       .default_budget = default_budget,
-                       .budget_help = budget_help});
+  std::vector<std::string_view> names = map_each(policies(), &PolicyKind::name);
+  names.emplace_back("or your own FILE.py[#NAME]");
+  return options_with({names, format_names(), default_kv, default_budget, budget_help, true});
+}
+
+Options step_wise_cache_options(const std::string& default_kv, const std::string& default_budget,
+                                const std::string& budget_help) {
+  std::vector<std::string_view> names;
+  for (const PolicyKind& kind : policies()) {
+    if (!kind.needs_prompt()) names.push_back(kind.name);
+  }
+  return options_with({names, format_names(), default_kv, default_budget, budget_help});
 }
 
 Options subject_cache_options() {
-  std::vector<std::string_view> formats = format_names();
-  std::erase(formats, name(KvFormat::kF64));
+  std::vector<std::string_view> formats;
+  formats.reserve(kFormatCodes.size());
+  for (const Code<KvFormat>& code : kFormatCodes) formats.push_back(name(code.value));
   return options_with({.policies = {"scissorhands", "full"},
                        .formats = formats,
                        .default_kv = "f16",
                        .default_budget = "20%"});
 }
 
+void set_prompt(CacheRequest& request, Index whole_prompt, std::string_view what) {
+  if (request.prompt_tokens == kWholePrompt) request.prompt_tokens = whole_prompt;
+  if (request.prompt_tokens > whole_prompt) {
+    throw InputError("--prompt-tokens: is {}, but {} has only {} tokens; give at most that, or all",
+                     *request.prompt_tokens, what, whole_prompt);
+  }
+}
+
+Index prompt_of_windows(const CacheRequest& request) {
+  if (request.prompt_tokens == kWholePrompt) {
+    throw InputError(
+        "--prompt-tokens: all would leave nothing of a window to measure; give a number");
+  }
+  return request.prompt_tokens.value_or(0);
+}
+
 CacheRequest read_cache(const Invocation& call) {
   CacheRequest request{.seed = call.seed()};
   for (const std::string& flag : flags_in_reading_order()) {
-    if (call.has(flag)) set(request, flag, call.text(flag));
+    if (call.has(flag)) set(call, request, flag, call.text(flag));
   }
+  refuse_idle_options(call, {&request, 1});
   return request;
 }
 
@@ -114,10 +172,12 @@ std::vector<CacheRequest> read_caches(const Invocation& call) {
     }
     std::vector<CacheRequest> combined;
     for (const CacheRequest& request : requests) {
-      for (const std::string& value : values) set(combined.emplace_back(request), flag, value);
+      for (const std::string& value : values)
+        set(call, combined.emplace_back(request), flag, value);
     }
     requests = std::move(combined);
   }
+  refuse_idle_options(call, requests);
   return requests;
 }
 

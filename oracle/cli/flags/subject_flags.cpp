@@ -2,6 +2,7 @@
 
 #include "oracle/cli/flags/virtual_flags.hpp"
 #include "oracle/contract/profile.hpp"
+#include "oracle/contract/requests.hpp"
 
 namespace scissorhands {
 namespace {
@@ -86,6 +87,7 @@ Option type_option() {
 
 FloatType read_type(const Invocation& call, KvFormat kv) {
   if (kv == KvFormat::kF64) refuse_f64("kv");
+  require_subjects_format(kv, "--kv");
   if (!call.has("type")) return usual_type_beside(kv);
   const FloatType type = read_type(call);
   if (!is_quantised(kv) && kv != kv_format_of(type)) {

@@ -161,7 +161,7 @@ std::vector<double> Analysis::layer_weights() const {
 
 Analysis analyse(const Checkpoint& model, std::span<const Window> windows,
                  const CacheRequest& cache, const Progress& progress) {
-  if (!find_policy(cache.policy).drops_tokens()) {
+  if (!cache.kind().drops_tokens()) {
     throw InputError("--policy: {} drops no token, so there is no change to measure", cache.policy);
   }
   const ModelConfig& config = model.config;

@@ -11,7 +11,9 @@ class AtRandom final : public PolicyBase<AtRandom> {
   using PolicyBase::PolicyBase;
 
   std::vector<Index> evict(Index step, std::span<const Index> positions) override {
-    Random random{options.seed, static_cast<std::uint64_t>(step)};
+    // A prompt loses many tokens at one step, and each of them needs a draw of its own.
+    const Index draw = options.prompt > 0 ? std::ssize(positions) : step;
+    Random random{options.seed, static_cast<std::uint64_t>(draw)};
     return {random.below(std::ssize(positions) - options.recent)};
   }
 };

@@ -30,7 +30,7 @@ class Scissorhands final : public PolicyBase<Scissorhands> {
     };
     std::ranges::sort(slots, [&](Index a, Index b) { return standing(a) < standing(b); });
     if (options.count != CountRule::kHigh) std::ranges::reverse(slots);
-    slots.resize(options.drop);
+    slots.resize(options.prompt > 0 ? std::ssize(positions) - options.budget : options.drop);
     std::ranges::sort(slots);
     erase_slots(histories_, slots);
     return slots;

@@ -12,15 +12,18 @@ class Tova final : public PolicyBase<Tova> {
   using PolicyBase::PolicyBase;
 
   void observe(Index /*step*/, std::span<const double> attention) override {
-    least_ = std::ranges::min_element(attention) - attention.begin();
+    latest_.assign(attention.begin(), attention.end());
   }
 
   std::vector<Index> evict(Index /*step*/, std::span<const Index> /*positions*/) override {
-    return {least_};
+    const auto least = std::ranges::min_element(latest_);
+    const Index slot = least - latest_.begin();
+    latest_.erase(least);
+    return {slot};
   }
 
  private:
-  Index least_ = 0;
+  std::vector<double> latest_;
 };
 
 }  // namespace
