@@ -16,6 +16,8 @@ target_link_libraries(example_plugin PRIVATE scissorhands::subject m)
 
 add_executable(write_logits peers/write_logits.cpp)
 target_link_libraries(write_logits PRIVATE sh::hub sh::text sh::transformer)
+add_executable(write_kept peers/write_kept.cpp)
+target_link_libraries(write_kept PRIVATE sh::contract sh::hub sh::text sh::transformer)
 
 scissorhands_library(test_support
   SOURCES support/main.cpp support/models.cpp support/runs.cpp support/support.cpp
@@ -38,6 +40,7 @@ scissorhands_tests(reference
           reference/mock_hub.cpp reference/naive_cache.cpp reference/one_layer_test.cpp
           reference/options_test.cpp reference/step_bound_test.cpp reference/tasks_test.cpp
           reference/theory_test.cpp reference/tokenizer_test.cpp reference/transformer_test.cpp
+          reference/eight_bits_test.cpp reference/prompt_policies_test.cpp
   LIBRARIES sh::hub Boost::headers PkgConfig::libzip)
 
 find_package(BLAS REQUIRED)
@@ -60,7 +63,8 @@ scissorhands_tests(oracle
           oracle/attention_faults_test.cpp oracle/bound_experiments_test.cpp oracle/check_test.cpp
           oracle/coverage_test.cpp oracle/feature_bound_test.cpp oracle/fields_test.cpp
           oracle/files_test.cpp oracle/judge_test.cpp oracle/model_shape_test.cpp
-          oracle/model_test.cpp oracle/pages_test.cpp oracle/quality_test.cpp
+          oracle/model_test.cpp oracle/pages_test.cpp oracle/prompt_quality_test.cpp
+          oracle/quality_test.cpp
           oracle/studies_test.cpp
   LIBRARIES sh::toy_attend sh::toy_choices)
 add_dependencies(oracle_tests example_plugin)
