@@ -61,6 +61,7 @@ endif()
 scissorhands_tests(oracle
   SOURCES oracle/admissibility_test.cpp oracle/attention_calls_test.cpp
           oracle/attention_faults_test.cpp oracle/bound_experiments_test.cpp oracle/check_test.cpp
+          oracle/choice_faults_test.cpp oracle/choice_judge_test.cpp
           oracle/coverage_test.cpp oracle/feature_bound_test.cpp oracle/fields_test.cpp
           oracle/files_test.cpp oracle/judge_test.cpp oracle/model_shape_test.cpp
           oracle/model_test.cpp oracle/pages_test.cpp oracle/prompt_quality_test.cpp

@@ -26,7 +26,8 @@ void draw_policy(CacheOptions& options, const Support& support) {
   const Index budget = options.budget;
   if (options.policy != kDefaultPolicy) {
     if (support.declared.no_sink == 0)
-      options.sink = one_of({0, 1, 4, 4, between(0, budget), between(0, budget), budget - 1, budget});
+      options.sink =
+          one_of({0, 1, 4, 4, between(0, budget), between(0, budget), budget - 1, budget});
     return fit_to_budget(options);
   }
   options.window = one_of({1, between(2, 6), between(2, 6), between(2, budget + 2),
@@ -153,7 +154,8 @@ Plan draw_small_cache(const Support& support) {
   Plan plan;
   CacheSetup& setup = plan.setup;
   const auto first_scripted = static_cast<Index>(InputKind::kNearThreshold);
-  plan.inputs = chance(33) ? static_cast<InputKind>(between(first_scripted, static_cast<Index>(InputKind::kHairline)))
+  plan.inputs = chance(33) ? static_cast<InputKind>(
+                                 between(first_scripted, static_cast<Index>(InputKind::kHairline)))
                            : draw_random_inputs(false);
   draw_types(setup, support, plan.inputs == InputKind::kNarrowGroups ? 80 : 20);
   const Index budget = setup.options.budget = draw_budget();

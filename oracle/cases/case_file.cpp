@@ -76,9 +76,8 @@ std::vector<Call> read_calls(const TensorFile& file, const CacheSetup& setup) {
         steps[sequence] = 0;
         continue;
       }
-      require(
-          tokens >= 0 && tokens <= longest_feed(setup.options, steps[sequence]),
-          "has a count that is negative or spans an eviction");
+      require(tokens >= 0 && tokens <= longest_feed(setup.options, steps[sequence]),
+              "has a count that is negative or spans an eviction");
       steps[sequence] += tokens;
       rows += tokens;
       call.feed.tokens.push_back(tokens);
@@ -172,7 +171,8 @@ std::vector<NamedTensor> tensors_of(const Case& test) {
     if (call.reset) table.end()[*call.reset - setup.batch] = kReset;
   }
   std::vector<NamedTensor> tensors = token_tensors(setup, q, k, v);
-  tensors.push_back({"calls", "I32", {std::ssize(table) / setup.batch, setup.batch}, bytes_of(table)});
+  tensors.push_back(
+      {"calls", "I32", {std::ssize(table) / setup.batch, setup.batch}, bytes_of(table)});
   return tensors;
 }
 
@@ -191,10 +191,9 @@ Case read_case(const TensorFile& file) {
 
 Path save_case(const Case& test, const Path& folder) {
   using enum Field::Scope;
-  Metadata metadata{
-      {"format", std::string(kFormat)},
-      {"version", std::to_string(kVersions[static_cast<std::size_t>(test.role())])},
-      {"inputs", test.inputs}};
+  Metadata metadata{{"format", std::string(kFormat)},
+                    {"version", std::to_string(kVersions[static_cast<std::size_t>(test.role())])},
+                    {"inputs", test.inputs}};
   for (const Field::Scope scope : {kCache, kAttention, kFeature, kPlacement, kSubject}) {
     if (scope == kCache && test.role() != Role::kCache) continue;
     for (auto& [key, text] : texts_of(test.setup, scope)) metadata[key] = std::move(text);

@@ -39,7 +39,8 @@ Json record_of(const SubjectInfo& subject) {
                       {"attends_only", subject.attends_only()},
                       {"poisons", subject.has_poisoned_slots()}};
   // The record is part of a run's fingerprint, so it gains a key only where that is news.
-  if (subject.support.policy != kDefaultPolicy) members.emplace_back("policy", subject.support.policy);
+  if (subject.support.policy != kDefaultPolicy)
+    members.emplace_back("policy", subject.support.policy);
   if (subject.virtual_gpu) members.emplace_back("virtual_gpu", *subject.virtual_gpu);
   return Json::object(members);
 }

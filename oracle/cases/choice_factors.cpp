@@ -47,9 +47,10 @@ Factors prompt_factors(const Support& support, Tier tier) {
   if (!observes_attention(support.policy)) return factors;
   const Classes observes{{1, 1}, {2, 8}, {9, 40}, {64, 64}, {65, 130}};
   const Classes pools{{1, 1}, {3, 3}, {5, 5}, {7, 7}, {9, 65}};
-  factors.insert(factors.end(),
-                 {member_factor("observe", &Recipe::observe, declared_or(observes, limits.observes)),
-                  member_factor("pool", &Recipe::pool, declared_or(pools, limits.pools))});
+  factors.insert(
+      factors.end(),
+      {member_factor("observe", &Recipe::observe, declared_or(observes, limits.observes)),
+       member_factor("pool", &Recipe::pool, declared_or(pools, limits.pools))});
   return factors;
 }
 

@@ -18,8 +18,8 @@ using draw::one_of;
 Index draw_keep(Keeping keeping, Index least, Index length) {
   least = std::clamp<Index>(least, 1, length);
   switch (keeping) {
-    case Keeping::kFew: return least + one_of({0, 1, 1, 2, between(1, 16)});
-    case Keeping::kNearlyAll: return length - one_of({0, 1, 1, 2, between(1, 16)});
+    case Keeping::kFew: return std::min(length, least + one_of({0, 1, 1, 2, between(1, 16)}));
+    case Keeping::kNearlyAll: return std::max(least, length - one_of({0, 1, 1, 2, between(1, 16)}));
     default: return draw_length({least, std::max(least, length - 1)});
   }
 }
@@ -28,9 +28,8 @@ Index draw_keep(Keeping keeping, Index least, Index length) {
 CallPlan draw_rows(Index rows, Index length, Index count) {
   CallPlan call;
   for (Index row = 0; row < rows; ++row) {
-    const Index own =
-        one_of({length, draw_length({1, length}), draw_length({1, length}), count + between(-1, 1),
-                between(0, count), between(0, 1)});
+    const Index own = one_of({length, draw_length({1, length}), draw_length({1, length}),
+                              count + between(-1, 1), between(0, count), between(0, 1)});
     call.push_back({std::min(own, length), 1, draw::seed()});
   }
   call[between(0, rows - 1)].length = length;
@@ -91,7 +90,8 @@ Index draw_small_selections(Plan& plan, const ChoiceLimits& limits) {
   choice.has_infinities = limits.takes_infinities && chance(30);
   const Index contenders = draw_contenders();
   if (limits.counts.empty()) {
-    choice.keep = chance(10) ? contenders + between(0, 3) : draw_keep(draw_keeping(), 1, contenders);
+    choice.keep =
+        chance(10) ? contenders + between(0, 3) : draw_keep(draw_keeping(), 1, contenders);
     return contenders;
   }
   choice.keep = draw::element(limits.counts);

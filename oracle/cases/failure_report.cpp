@@ -26,7 +26,8 @@ std::string place_of(const Failure& failure) {
   }
   if (failure.layer) place += fmt::format(", layer {}", *failure.layer);
   if (failure.stage) place += ", " + *failure.stage;
-  if (failure.sequence && failure.place.empty()) place += fmt::format(", sequence {}", *failure.sequence);
+  if (failure.sequence && failure.place.empty())
+    place += fmt::format(", sequence {}", *failure.sequence);
   if (failure.query) place += fmt::format(", query {}", *failure.query);
   const bool is_of_query =
       failure.kind == Failure::Kind::kOutput || failure.kind == Failure::Kind::kLse;
@@ -90,7 +91,8 @@ std::string describe_options(const Case& test) {
   for (const Field::Scope scope : {kCache, kAttention, kFeature, kPlacement}) {
     if (scope == kCache && test.role() != Role::kCache) continue;
     for (const auto& [option, text] : texts_of(test.setup, scope)) {
-      if (option != "policy" && option != "scale" && reads_option(test.setup.options.policy, option))
+      if (option != "policy" && option != "scale" &&
+          reads_option(test.setup.options.policy, option))
         options.push_back(option + '=' + abridged(split(text, ","), ","));
     }
   }
@@ -136,22 +138,21 @@ std::string describe_size(const Counterexample& example) {
 std::string describe_shape(const Case& test) {
   const CacheSetup& setup = test.setup;
   if (test.role() == Role::kSelection)
-    return fmt::format("{}, with scores that {} holds", counted(setup.batch, "row"), name(setup.type));
-  return fmt::format("{}, {}, dimension {}, {}, scale {:.3g}{}",
-                     counted(setup.heads.query_heads, "query head"),
-                     counted(setup.heads.kv_heads, "KV head"), setup.heads.head_dim,
-                     name(setup.type), setup.attention.scale,
-                     setup.has_usual_scale() ? "" : " (not 1/√D)");
+    return fmt::format("{}, with scores that {} holds", counted(setup.batch, "row"),
+                       name(setup.type));
+  return fmt::format(
+      "{}, {}, dimension {}, {}, scale {:.3g}{}", counted(setup.heads.query_heads, "query head"),
+      counted(setup.heads.kv_heads, "KV head"), setup.heads.head_dim, name(setup.type),
+      setup.attention.scale, setup.has_usual_scale() ? "" : " (not 1/√D)");
 }
 
 Table describe_case(const Counterexample& example, const SubjectInfo& subject,
                     std::string_view subject_argument) {
   const Case& test = example.test;
-  Table table{
-      .rows = {{"case", describe_size(example) + ": " + describe_calls(test)},
-               {"shape", describe_shape(test)},
-               {"options", describe_options(test)},
-               {"inputs", test.inputs}}};
+  Table table{.rows = {{"case", describe_size(example) + ": " + describe_calls(test)},
+                       {"shape", describe_shape(test)},
+                       {"options", describe_options(test)},
+                       {"inputs", test.inputs}}};
   if (example.saved_as) {
     table.rows.push_back({"replay", replay_command(*example.saved_as, subject, subject_argument)});
   }

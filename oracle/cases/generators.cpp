@@ -109,8 +109,8 @@ Generator::Generator(const Support& support, const Profile& profile, Tier tier, 
 }
 
 Generator::Recipes Generator::cover(const Factors& factors, const WorkLimits& limits) const {
-  const auto work = [factors, of_recipe = work_of_recipes(support_.role())](
-                        const Covering::Choice& choice) {
+  const auto work = [factors,
+                     of_recipe = work_of_recipes(support_.role())](const Covering::Choice& choice) {
     return of_recipe(recipe_of(factors, choice));
   };
   const auto levels = [](const Factor& factor) { return std::ssize(factor.levels); };

@@ -52,7 +52,8 @@ class PromptHead {
 
   InputKind plain_kind() const {
     using enum InputKind;
-    constexpr std::array kUneven{kRisingLogits, kRisingLogits, kGaussian, kGaussian, kPeaked, kSink};
+    constexpr std::array kUneven{kRisingLogits, kRisingLogits, kGaussian,
+                                 kGaussian,     kPeaked,       kSink};
     if (plan_.inputs == kUnevenHeads) return kUneven[Random{seed_}.below(kUneven.size())];
     const Profile& profile = plan_.profile;
     const bool stores_logits = profile.scores16 || profile.products16 || profile.logits16;
@@ -91,8 +92,8 @@ class PromptHead {
 
   /// A model's keys share a direction, which turns along the prompt, and have a few large elements.
   void add_direction(Index position, Row row) const {
-    const double angle =
-        styled({0, 3, 1, 0, 0}) * static_cast<double>(position) / static_cast<double>(sizes_.tokens);
+    const double angle = styled({0, 3, 1, 0, 0}) * static_cast<double>(position) /
+                         static_cast<double>(sizes_.tokens);
     Random shared{seed_};
     for (double& x : row) {
       const double first = shared.normal();
@@ -114,8 +115,8 @@ class PromptHead {
 PromptCall build_prompt(const Plan& plan, const RowPlan& row) {
   const HeadShape& heads = plan.setup.heads;
   // A shorter prompt keeps the same share as the longest.
-  const Index keep = std::max({Index{1}, plan.choice.observe,
-                               plan.choice.keep * row.length / plan.longest_row()});
+  const Index keep =
+      std::max({Index{1}, plan.choice.observe, plan.choice.keep * row.length / plan.longest_row()});
   PromptCall call{{row.length, keep, plan.choice.observe, plan.choice.pool},
                   std::vector<double>(row.length * heads.query_width()),
                   std::vector<double>(row.length * heads.kv_width()),

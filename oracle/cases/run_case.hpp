@@ -11,8 +11,8 @@ namespace scissorhands {
 Failure failure_of(const SubjectFault& fault);
 
 /// Makes each call and judges its answer, up to the first failure, after which the subject gets a
-/// new worker. A whole cache and a kernel that only attends can run each other's cases. Each feed's output is appended to
-/// `outputs`, if that is given.
+/// new worker. A whole cache and a kernel that only attends can run each other's cases. Each feed's
+/// output is appended to `outputs`, if that is given.
 Outcome run_case(Subject& subject, const Case& test, std::vector<double>* outputs = nullptr);
 
 }  // namespace scissorhands

@@ -96,7 +96,7 @@ class ScriptedInputs final : public InputStream {
   Random random_;
   HeadCache predictor_;
   std::optional<double> gap_;  // the share by which close scores differ
-  std::vector<Index> axes_;  // by position
+  std::vector<Index> axes_;    // by position
 };
 
 }  // namespace

@@ -98,7 +98,8 @@ class ScoreRow {
 
   /// The lowest lie beyond the usual finite stand-ins for −∞.
   void draw_negative(Scores scores) {
-    const double size = std::min(one_of({1, 1, 1e-3, 3e4, 1e10, 1e31, 1e38}), largest_finite(type_) / 2.1);
+    const double size =
+        std::min(one_of({1, 1, 1e-3, 3e4, 1e10, 1e31, 1e38}), largest_finite(type_) / 2.1);
     const double nearest = one_of({0, 1});
     for (double& x : scores) x = -size * (nearest + random_.uniform());
   }
@@ -152,7 +153,8 @@ class ScoreRow {
 
 SelectionCall build_selection(const Plan& plan, const CallPlan& rows) {
   const Index longest = std::ranges::max(rows, {}, &RowPlan::length).length;
-  SelectionCall call{plan.choice.keep, std::max(plan.choice.keep, longest + plan.choice.spare_slots)};
+  SelectionCall call{plan.choice.keep,
+                     std::max(plan.choice.keep, longest + plan.choice.spare_slots)};
   for (const RowPlan& row : rows) {
     call.lengths.push_back(static_cast<std::int32_t>(row.length));
     append(call.scores, ScoreRow(plan, row).draw(plan.inputs, plan.choice.has_infinities));

@@ -217,8 +217,8 @@ class Candidates {
       cut(choice.keep, choice.observe);
       cut(choice.keep - (longest - most), choice.observe);
     }
-    for (const auto size : {&ChoicePlan::observe, &ChoicePlan::pool, &ChoicePlan::keep,
-                            &ChoicePlan::spare_slots}) {
+    for (const auto size :
+         {&ChoicePlan::observe, &ChoicePlan::pool, &ChoicePlan::keep, &ChoicePlan::spare_slots}) {
       for (const Index smaller : smaller_sizes(choice.*size + 1))
         offer([&](Plan& plan) { plan.choice.*size = smaller - 1; });
     }

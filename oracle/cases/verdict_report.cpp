@@ -9,7 +9,8 @@ namespace {
 /// What was done to expose stray reads and writes.
 std::string memory_checks(const SubjectInfo& subject, bool on_virtual_gpu) {
   if (on_virtual_gpu) return "poisoned, and each access by a kernel checked";
-  if (subject.has_poisoned_slots() || subject.support.role() == Role::kSelection) return "unused slots poisoned";
+  if (subject.has_poisoned_slots() || subject.support.role() == Role::kSelection)
+    return "unused slots poisoned";
   return subject.checks_memory ? "poisoned and guarded" : "memory not checked";
 }
 
@@ -55,7 +56,8 @@ void add_subject(Section& section, const SubjectInfo& subject, const VirtualRun&
   add_notes(section, virtual_run.notes);
 }
 
-void add_tally(Section& section, const Tally& tally, Index steps, Role role, std::string_view policy) {
+void add_tally(Section& section, const Tally& tally, Index steps, Role role,
+               std::string_view policy) {
   if (section.tables.empty()) section.tables.emplace_back();
   auto& rows = section.tables.front().rows;
   const bool is_free = policy == kAnyPolicy;
@@ -75,12 +77,13 @@ void add_tally(Section& section, const Tally& tally, Index steps, Role role, std
     rows.push_back({"allowance used",
                     fmt::format("{:.3f} of the error bound, at most", tally.allowance_used)});
   }
-  section.json.insert(section.json.end(), {{"steps", steps},
-                                           {"evictions", tally.evictions},
-                                           {"allowance_used", tally.allowance_used},
-                                           {"undetermined_share", tally.undetermined_share()},
-  {"policy", role == Role::kAttention ? Json() : Json(policy)},
-  {"choices_judged", role != Role::kAttention && !is_free}});
+  section.json.insert(section.json.end(),
+                      {{"steps", steps},
+                       {"evictions", tally.evictions},
+                       {"allowance_used", tally.allowance_used},
+                       {"undetermined_share", tally.undetermined_share()},
+                       {"policy", role == Role::kAttention ? Json() : Json(policy)},
+                       {"choices_judged", role != Role::kAttention && !is_free}});
 }
 
 void add_reach(Section& section, const Reach& reach, Role role, std::string_view policy) {

@@ -10,9 +10,10 @@ Section start_verdict(std::string title, std::string introduction, Verdict verdi
 /// `oracle_evicted` matters only for a kernel that only attends.
 void add_subject(Section& section, const SubjectInfo& subject, const VirtualRun& virtual_run,
                  bool oracle_evicted);
-/// The policy and the counts. The JSON always has the evictions, and the text only if the role makes
-/// any.
-void add_tally(Section& section, const Tally& tally, Index steps, Role role, std::string_view policy);
+/// The policy and the counts. The JSON always has the evictions, and the text only if the role
+/// makes any.
+void add_tally(Section& section, const Tally& tally, Index steps, Role role,
+               std::string_view policy);
 /// `largest` and `not_exercised`. It follows the tally.
 void add_reach(Section& section, const Reach& reach, Role role, std::string_view policy);
 void add_failure(Section& section, const FailureReport& report);

@@ -106,7 +106,8 @@ double work_of_prompt(const Recipe& recipe) {
 }
 
 double work_of_selection(const Recipe& recipe) {
-  return kWorkOfScore * recipe.rows.middle() * std::max(recipe.length.middle(), recipe.count.middle());
+  return kWorkOfScore * recipe.rows.middle() *
+         std::max(recipe.length.middle(), recipe.count.middle());
 }
 
 double work_of(const Plan& plan) {

@@ -28,8 +28,8 @@ Case case_of(const CacheSetup& setup, const MatrixView& q, const MatrixView& k,
   Case test{.setup = setup, .inputs = "a model's activations"};
   for (Index step = 0; step < q.rows();) {
     const bool single = step > setup.options.budget && step / kLongestFeed % 2 == 0;
-    const Index count = std::min(
-        {single ? 1 : kLongestFeed, q.rows() - step, longest_feed(setup.options, step)});
+    const Index count =
+        std::min({single ? 1 : kLongestFeed, q.rows() - step, longest_feed(setup.options, step)});
     test.calls.push_back({.feed = {{static_cast<std::int32_t>(count)},
                                    rounded_rows(q, step, count, setup.type),
                                    rounded_rows(k, step, count, setup.type),

@@ -63,7 +63,8 @@ void Reach::note(const char* keyword, bool was_exercised) {
 std::vector<std::string> Reach::not_exercised(Role role, std::string_view policy) const {
   std::vector<std::string> missing;
   for (const Feature& feature : kFeatures) {
-    if (feature.role == role && reads_option(policy, feature.option) && !exercised.contains(feature.keyword))
+    if (feature.role == role && reads_option(policy, feature.option) &&
+        !exercised.contains(feature.keyword))
       missing.push_back(fmt::format("{}: no case had {}", feature.keyword, feature.description));
   }
   return missing;

@@ -23,11 +23,12 @@ bool reads_option(std::string_view policy, std::string_view option) {
 
 void fit_to_policy(CacheOptions& options) {
   if (options.policy == kDefaultPolicy) return;
-  options = {.policy = options.policy,
-             .budget = options.budget,
-             .recent = options.policy == "h2o" ? options.budget / 2 : 0,
-             .sink = reads_option(options.policy, "sink") ? std::min(options.sink, options.budget) : 0,
-             .kv = options.kv};
+  options = {
+      .policy = options.policy,
+      .budget = options.budget,
+      .recent = options.policy == "h2o" ? options.budget / 2 : 0,
+      .sink = reads_option(options.policy, "sink") ? std::min(options.sink, options.budget) : 0,
+      .kv = options.kv};
 }
 
 Index longest_feed(const CacheOptions& options, Index steps) {

@@ -43,7 +43,8 @@ CacheOptions read_options(const TensorFile& file, FloatType type, Index length) 
   // The reference lacks the policy any, whose options are those of tova.
   const bool is_any = trim(required_metadata(file, "policy")) == kAnyPolicy;
   set_option(request, "policy", is_any ? "tova" : required_metadata(file, "policy"), prefix);
-  if (request.policy != "full") parse_integer(required_metadata(file, "budget"), prefix + "budget", 1);
+  if (request.policy != "full")
+    parse_integer(required_metadata(file, "budget"), prefix + "budget", 1);
   for (const Field& field : fields()) {
     const auto found = file.metadata.find(field.name);
     if (field.scope != Field::Scope::kCache || field.text == nullptr || field.name == "policy" ||

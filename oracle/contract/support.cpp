@@ -81,7 +81,8 @@ bool Support::knows_tuning(std::string_view option) const {
 
 void Support::require_policy(const std::string& asked) const {
   if (only_chooses(role()))
-    throw InputError("the subject is {}, which only check and replay judge", description_of(role()));
+    throw InputError("the subject is {}, which only check and replay judge",
+                     description_of(role()));
   if (declared.positions_in_values != 0) {
     throw InputError(
         "the subject has positions_in_values, which would overwrite a model's values; use check");

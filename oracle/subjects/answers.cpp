@@ -74,7 +74,8 @@ std::vector<std::vector<Index>> read_lists(const Message& answer, const Key& cou
 Response read_cache_outputs(const Message& answer, std::optional<Index> layer,
                             const CacheSetup& setup, Index rows, Index stride) {
   const Index kv_heads = setup.heads.kv_heads;
-  return {.held = read_lists(answer, Key("held_count").in_layer(layer), Key("held").in_layer(layer), setup.batch * kv_heads, stride),
+  return {.held = read_lists(answer, Key("held_count").in_layer(layer), Key("held").in_layer(layer),
+                             setup.batch * kv_heads, stride),
           .k = read_side_tensors(answer, layer, "k", rows * kv_heads, setup),
           .v = read_side_tensors(answer, layer, "v", rows * kv_heads, setup)};
 }

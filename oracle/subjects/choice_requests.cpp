@@ -7,10 +7,10 @@ namespace scissorhands {
 
 Message choice_request(const PromptCall& call, const CacheSetup& setup) {
   Message request{{"verb", "compress"}};
-  put_members(request, sh_compress{.tokens = call.tokens,
-                                   .keep = call.keep,
-                                   .observe = call.observe,
-                                   .pool = call.pool});
+  put_members(
+      request,
+      sh_compress{
+          .tokens = call.tokens, .keep = call.keep, .observe = call.observe, .pool = call.pool});
   request.set("q", encode_all(call.q, setup.type));
   request.set("k", encode_all(call.k, setup.type));
   request.set("v", encode_all(call.v, setup.type));
@@ -19,13 +19,15 @@ Message choice_request(const PromptCall& call, const CacheSetup& setup) {
 
 Message choice_request(const SelectionCall& call, const CacheSetup& setup) {
   Message request{{"verb", "select"}, {"lengths", bytes_of(call.lengths)}};
-  put_members(request,
-              sh_select{.rows = std::ssize(call.lengths), .slots = call.slots, .count = call.count});
+  put_members(
+      request,
+      sh_select{.rows = std::ssize(call.lengths), .slots = call.slots, .count = call.count});
   std::string table;
   std::span<const double> scores = call.scores;
   for (const Index length : call.lengths) {
     table += encode_all(scores.first(length), FloatType::kF32);
-    table.append((call.slots - length) * sizeof(float), static_cast<char>(setup.fill.value_or(0xFF)));
+    table.append((call.slots - length) * sizeof(float),
+                 static_cast<char>(setup.fill.value_or(0xFF)));
     scores = scores.subspan(length);
   }
   request.set("scores", std::move(table));

@@ -129,8 +129,9 @@ ChoiceLimits read_choice_limits(const Message& hello, std::string_view policy) {
   if (std::ranges::any_of(limits.pools, [](Index pool) { return pool % 2 == 0; }))
     throw InputError("pools: each must be odd");
   const Index observed = limits.observes.empty() ? 1 : limits.observes.back();
-  const Index longest_needed =
-      observes_attention(policy) ? observed + 1 : limits.counts.empty() ? 1 : limits.counts.back();
+  const Index longest_needed = observes_attention(policy) ? observed + 1
+                               : limits.counts.empty()    ? 1
+                                                          : limits.counts.back();
   if (limits.max_length < longest_needed)
     throw InputError("max_length: must be at least {}", longest_needed);
   return limits;
@@ -171,7 +172,8 @@ Support read_support(const Message& hello) {
                   .tuning = split(hello["tuning"], "\n")};
   std::ranges::sort(support.groups);
   support.policy = read_policy(hello);
-  if (only_chooses(support.role())) support.choice_limits = read_choice_limits(hello, support.policy);
+  if (only_chooses(support.role()))
+    support.choice_limits = read_choice_limits(hello, support.policy);
   if (hello.number("attends_only") != 0) {
     support.attend_only = read_attend_only(hello, declared);
     support.policy = kDefaultPolicy;

@@ -95,9 +95,7 @@ void for_each_member(sh_compress& values, const auto& visit) {
   SH_MEMBER(pool);
 }
 
-void for_each_member(sh_compress_table& values, const auto& visit) {
-  SH_MEMBER(max_length);
-}
+void for_each_member(sh_compress_table& values, const auto& visit) { SH_MEMBER(max_length); }
 
 void for_each_member(sh_select& values, const auto& visit) {
   SH_MEMBER(rows);

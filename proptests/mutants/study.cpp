@@ -136,17 +136,17 @@ struct Alarms {
     last = small.tally;
     last += large.tally;
     const bool has_outputs = !only_chooses(subject.info().support.role());
-    return fmt::format(
-        "| `{}` | `{}` | {} + {} | {} | {} | {} |", subject.info().name, subject.info().profile,
-        with_commas(small.cases), large.cases, with_commas(small.unsupported + large.unsupported),
-        name(large.counterexample ? large.verdict : small.verdict),
-        has_outputs ? fmt::format("{:.2f}", last.allowance_used) : "");
+    return fmt::format("| `{}` | `{}` | {} + {} | {} | {} | {} |", subject.info().name,
+                       subject.info().profile, with_commas(small.cases), large.cases,
+                       with_commas(small.unsupported + large.unsupported),
+                       name(large.counterexample ? large.verdict : small.verdict),
+                       has_outputs ? fmt::format("{:.2f}", last.allowance_used) : "");
   }
 };
 
-  constexpr std::string_view kVariantColumns =
-      "| Variant | Profile | Judged, small + large | Not judged | Verdict | Allowance used |";
-  constexpr std::string_view kVariantRule = "|---|---|--:|--:|---|--:|";
+constexpr std::string_view kVariantColumns =
+    "| Variant | Profile | Judged, small + large | Not judged | Verdict | Allowance used |";
+constexpr std::string_view kVariantRule = "|---|---|--:|--:|---|--:|";
 
 bool study_correct(Index total) {
   constexpr Index kAllcloseSeeds = 20;
@@ -173,8 +173,9 @@ bool study_correct(Index total) {
 bool study_choices(Index total) {
   constexpr Index kSeeds = 5;
   Catches catches;
-  fmt::print("| Mutant | Base | Fault | Caught | Cases, median / most | Shrunk tokens |\n"
-             "|---|---|---|--:|--:|--:|\n");
+  fmt::print(
+      "| Mutant | Base | Fault | Caught | Cases, median / most | Shrunk tokens |\n"
+      "|---|---|---|--:|--:|--:|\n");
   for (const toy::choices::Fault& fault : toy::choices::faults()) {
     Subject subject = open_variant(fault.name);
     print_line(fmt::format("| `{}` | `{}` | {} | {}", fault.name, fault.base, fault.description,

@@ -194,7 +194,8 @@ void ToyCache::mark(Index head, Index step, const Floats& attention) {
 
 /// Slots, descending.
 std::vector<Index> ToyCache::choose_victims(const Head& head) const {
-  if (parts_.choose) return parts_.choose(std::span(head.slots).first(head.held), head.step, config_);
+  if (parts_.choose)
+    return parts_.choose(std::span(head.slots).first(head.held), head.step, config_);
   std::vector<Contender> contenders;
   for (Index slot = 0; slot < head.held; ++slot) {
     const auto& [position, marked_at, score] = head.slots[slot];

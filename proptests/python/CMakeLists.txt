@@ -1,7 +1,7 @@
 # Each file is a test. torch_test.py and triton_test.py have nothing to run without PyTorch, and
 # pytest then ends with 5.
-foreach(name attention cache features manual probes processes reference torch traces triton
-             virtual_gpu worker
+foreach(name attention cache choices features manual probes processes reference torch traces
+             triton virtual_gpu worker
              policy)
   set(folder proptests/python)
   if(name STREQUAL "probes")

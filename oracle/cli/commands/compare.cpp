@@ -29,7 +29,8 @@ Exit run(Invocation& call) {
   Subject subject = open_subject(call);
   const Support& support = subject.info().support;
   support.require_policy("full");
-  call.default_to("policy", support.policy == kAnyPolicy ? std::string(kDefaultPolicy) : support.policy);
+  call.default_to("policy",
+                  support.policy == kAnyPolicy ? std::string(kDefaultPolicy) : support.policy);
   ComparisonRequest request{.cache = read_cache(call),
                             .tuning = read_tuning(call),
                             .batch = call.optional_integer("batch", 1).value_or(1),

@@ -12,8 +12,9 @@ namespace scissorhands {
 void require_domain(const PromptCall& call);
 void require_domain(const SelectionCall& call);
 
-/// These return the first failure, and add a call that passes to the tally, as one step for its prompt or for each row. The first throws
-/// Unsupported outside the domain of its policy's intervals.
+/// These return the first failure, and add a call that passes to the tally, as one step for its
+/// prompt or for each row. The first throws Unsupported outside the domain of its policy's
+/// intervals.
 std::optional<Failure> judge_choice(const PromptCall& call, const Chosen& kept,
                                     const CacheSetup& setup, const Profile& profile, Tally& tally);
 std::optional<Failure> judge_choice(const SelectionCall& call, const Chosen& selected,

@@ -67,7 +67,8 @@ Intervals keydiff_scores(const MatrixView& keys, const Arithmetic& arithmetic) {
 
   // Δ: the error of each element of c, the mean of the unit keys.
   const auto n = static_cast<double>(keys.rows());
-  const double depth = std::min(n, static_cast<double>(arithmetic.profile.depth.value_or(keys.rows())));
+  const double depth =
+      std::min(n, static_cast<double>(arithmetic.profile.depth.value_or(keys.rows())));
   const RowVector centre = units.colwise().mean();
   const double summing = rounding_of_steps(arithmetic, depth + 2, 0).relative;
   const Rounding storing = rounding_of_steps(arithmetic, 2, 2);

@@ -55,7 +55,8 @@ class PromptJudge {
   Failure failure_in(std::optional<Index> head, Failure failure) const {
     failure.step = call_.tokens;
     failure.head = head;
-    failure.place = fmt::format("a prompt of {} token{}", call_.tokens, call_.tokens == 1 ? "" : "s");
+    failure.place =
+        fmt::format("a prompt of {} token{}", call_.tokens, call_.tokens == 1 ? "" : "s");
     return failure;
   }
 
@@ -73,9 +74,9 @@ class PromptJudge {
     const Index count = std::ssize(kept_[head]);
     if (count < fewest() || (count > fewest() && !shares_budget())) {
       return failure_in(head, {.kind = Failure::Kind::kHeld,
-                               .message = fmt::format("keeps {} tokens, {} {}", count,
-                                                      shares_budget() ? "fewer than a head's safe" : "not",
-                                                      fewest()),
+                               .message = fmt::format(
+                                   "keeps {} tokens, {} {}", count,
+                                   shares_budget() ? "fewer than a head's safe" : "not", fewest()),
                                .expected = fewest(),
                                .actual = count});
     }
@@ -108,9 +109,10 @@ class PromptJudge {
     if (policy_ == "knorm") return knorm_scores(keys, arithmetic_);
     if (policy_ == "keydiff") return keydiff_scores(keys, arithmetic_);
     const Index width = shape.group() * shape.head_dim;
-    return snapkv_scores(Matrix::Map(call_.q.data(), call_.tokens, shape.query_width())
-                             .block(call_.tokens - call_.observe, head * width, call_.observe, width),
-                         keys, call_.pool, setup_.attention, arithmetic_);
+    return snapkv_scores(
+        Matrix::Map(call_.q.data(), call_.tokens, shape.query_width())
+            .block(call_.tokens - call_.observe, head * width, call_.observe, width),
+        keys, call_.pool, setup_.attention, arithmetic_);
   }
 
   /// Their slots count over all heads, so that each tells its head.

@@ -1,5 +1,5 @@
-// The intervals of the prompt policies' scores, for one KV head. docs/eviction.md derives each, with
-// the same symbols. They throw Unsupported outside their domain.
+// The intervals of the prompt policies' scores, for one KV head. docs/eviction.md derives each,
+// with the same symbols. They throw Unsupported outside their domain.
 #pragma once
 
 #include "oracle/contract/choice_calls.hpp"

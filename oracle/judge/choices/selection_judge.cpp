@@ -29,7 +29,7 @@ std::optional<Failure> judge_slots(const std::vector<Index>& selected,
     if (slot == kPadding) continue;
     const bool is_inside = 0 <= slot && slot < length;
     if (!is_inside || !candidates[slot].dropped) {
-      const char* problem = is_inside ? " twice"
+      const char* problem = is_inside                ? " twice"
                             : slot == kUnwrittenSlot ? ", or never wrote that entry"
                                                      : ", which is outside the row";
       return Failure{.kind = Failure::Kind::kHeld,
@@ -60,12 +60,13 @@ std::optional<Failure> judge_row(std::span<const double> scores, const std::vect
   if (!choice.admissible) {
     const Index missed = choice.wrongly_dropped.slot;
     const Index taken = choice.wrongly_kept.slot;
-    return Failure{.kind = Failure::Kind::kEviction,
-                   .message = fmt::format("left out slot {} (score {:.9g}) but selected slot {} ({:.9g})",
-                                          missed, scores[missed], taken, scores[taken]),
-                   .position = missed,
-                   .expected = missed,
-                   .actual = taken};
+    return Failure{
+        .kind = Failure::Kind::kEviction,
+        .message = fmt::format("left out slot {} (score {:.9g}) but selected slot {} ({:.9g})",
+                               missed, scores[missed], taken, scores[taken]),
+        .position = missed,
+        .expected = missed,
+        .actual = taken};
   }
   ++tally.steps;
   tally.evictions += scores.size() > selected.size() ? 1 : 0;

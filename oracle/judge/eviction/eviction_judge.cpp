@@ -40,11 +40,12 @@ std::optional<Failure> EvictionJudge::judge_structure(const std::vector<Index>& 
   if (std::ssize(held) == expected || (rule_->is_free() && std::ssize(held) < expected))
     return std::nullopt;
   return Failure{.kind = Failure::Kind::kHeld,
-                 .message = fmt::format(
-                     "holds {} tokens, not {}: {}", held.size(), expected,
-                     due > 0 ? fmt::format("this step must drop {}{} of {}", rule_->is_free() ? "at least " : "", due, positions_.size())
-                             : fmt::format("no eviction is due until step {}",
-                                           options_.next_eviction(steps_))),
+                 .message = fmt::format("holds {} tokens, not {}: {}", held.size(), expected,
+                                        due > 0 ? fmt::format("this step must drop {}{} of {}",
+                                                              rule_->is_free() ? "at least " : "",
+                                                              due, positions_.size())
+                                                : fmt::format("no eviction is due until step {}",
+                                                              options_.next_eviction(steps_))),
                  .expected = expected,
                  .actual = held.size()};
 }

@@ -22,7 +22,9 @@ def compress(
     subject: Callable[..., Any], request: Request, config: Config, memory: Memory
 ) -> dict[str, bytes]:
     tokens = int(request["tokens"])
-    q, k, v = (memory.dense(x, request[x], config.type, (tokens, -1, config.head_dim)) for x in "qkv")
+    q, k, v = (
+        memory.dense(x, request[x], config.type, (tokens, -1, config.head_dim)) for x in "qkv"
+    )
     keywords = {name: int(request[name]) for name in keywords_of_policy(config.policy)}
     kept = subject(q, k, v, int(request["keep"]), config.scale, **keywords, **config.tuning)
     counts, table = position_table("the result", kept, config.kv_heads, tokens)

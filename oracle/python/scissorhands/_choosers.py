@@ -37,8 +37,8 @@ def compression(
     """Mark a function that chooses which tokens of one prompt stay: f(q, k, v, keep, scale).
 
     q is [tokens, query heads, head_dim], and k and v are [tokens, KV heads, head_dim]. It returns
-    each KV head's kept positions, in any order. Under "snapkv" and "adakv" it also gets the keywords
-    observe and pool; the arguments of those names here list the only values to try.
+    each KV head's kept positions, in any order. Under "snapkv" and "adakv" it also gets the
+    keywords observe and pool; the arguments of those names here list the only values to try.
     docs/eviction.md has the rest.
     """
     given = keywords_of(locals())

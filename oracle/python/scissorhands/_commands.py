@@ -143,7 +143,9 @@ def _run_on(
         flags = _flags(subject=os.fspath(subject), timeout=timeout)
         return _run(arguments + flags, virtual_gpu=virtual_gpu)
     if declaration_of(subject) is None:
-        raise TypeError(f"{subject!r} is not marked @scissorhands.attention(), or as another subject")
+        raise TypeError(
+            f"{subject!r} is not marked @scissorhands.attention(), or as another subject"
+        )
     if timeout is not None:
         raise ValueError('timeout: needs a subject in a process of its own, as "file.py#name"')
     return _run(arguments, subject, virtual_gpu)

@@ -200,7 +200,9 @@ class Server:
     def held(self, stride: int) -> dict[str, bytes]:
         counts, tables = zip(
             *(
-                position_table("held's result", self.cache.held(sequence), self.config.kv_heads, stride)
+                position_table(
+                    "held's result", self.cache.held(sequence), self.config.kv_heads, stride
+                )
                 for sequence in range(self.config.batch)
             ),
             strict=True,

@@ -35,7 +35,6 @@ Faults feature_faults();
 Faults size_faults();
 Faults arithmetic_faults();
 
-
 // The limits of the variant attend-limits.
 inline constexpr Index kLongestRow = 300;
 inline constexpr Index kMostKvHeads = 2;

@@ -113,7 +113,10 @@ std::vector<Fault> cache_faults() {
       {"h2o-outlives-sequence", "h2o", "A new sequence inherits the sums of the last in its place",
        [](Parts& p) { p.cache.end_sequence = [](std::vector<Slot>&) {}; }, 4},
       {"h2o-heads-ungrouped", "h2o", "KV head h takes the scores of query head h",
-       [](Parts& p) { p.cache.voter = [](Index kv_head, Index, const Config&) { return kv_head; }; }, 3},
+       [](Parts& p) {
+         p.cache.voter = [](Index kv_head, Index, const Config&) { return kv_head; };
+       },
+       3},
       {"h2o-mean", "h2o", "The sum is divided by the token's age",
        [](Parts& p) {
          chooser_of(p).rank = [](const Slot& slot, Index step) {
@@ -138,14 +141,18 @@ std::vector<Fault> cache_faults() {
        }},
       {"h2o-decays", "h2o", "Sums lose a thousandth at each step",
        [](Parts& p) {
-         p.cache.rescore = [](float sum, float attention, FloatType) { return 0.999F * sum + attention; };
+         p.cache.rescore = [](float sum, float attention, FloatType) {
+           return 0.999F * sum + attention;
+         };
        }},
       {"h2o-sums16", "h2o", "Sums are kept in 16 bits, undeclared", sum_in_16_bits},
       {"h2o-searches-256", "h2o", "The least is sought in the first 256 slots",
        [](Parts& p) { chooser_of(p).slots_searched = 256; }},
       {"tova-group-max", "tova", "The group's largest attention stands for its mean",
        [](Parts& p) {
-         p.cache.pool_heads = [](float most, float attention, float) { return std::max(most, attention); };
+         p.cache.pool_heads = [](float most, float attention, float) {
+           return std::max(most, attention);
+         };
        }},
       {"tova-spares-newest", "tova", "The step's own token never goes",
        [](Parts& p) { chooser_of(p).protected_newest = [](const Config&) -> Index { return 1; }; }},

@@ -24,12 +24,20 @@ std::vector<Fault> attention_faults() {
        [](Parts& p) { p.compressor.protect = [](float best) { return best; }; }, 2},
       {"snapkv-over-age", "snapkv", "The sum over the window is divided by a token's whole age",
        [](Parts& p) {
-         p.compressor.votes = [](Index position, const Prompt& prompt) { return prompt.tokens - position; };
-       }, 4},
+         p.compressor.votes = [](Index position, const Prompt& prompt) {
+           return prompt.tokens - position;
+         };
+       },
+       4},
       {"snapkv-heads-ungrouped", "snapkv", "KV head h takes the scores of query head h",
-       [](Parts& p) { p.compressor.voter = [](Index kv_head, Index, const Config&) { return kv_head; }; }, 3},
+       [](Parts& p) {
+         p.compressor.voter = [](Index kv_head, Index, const Config&) { return kv_head; };
+       },
+       3},
       {"snapkv-unmasked", "snapkv", "The window's queries see later keys",
-       [](Parts& p) { p.compressor.keys_seen = [](Index, const Prompt& prompt) { return prompt.tokens; }; }},
+       [](Parts& p) {
+         p.compressor.keys_seen = [](Index, const Prompt& prompt) { return prompt.tokens; };
+       }},
       {"snapkv-blind-to-self", "snapkv", "A query does not see its own key",
        [](Parts& p) { p.compressor.keys_seen = [](Index query, const Prompt&) { return query; }; }},
       {"snapkv-pools-window", "snapkv", "The pool reaches into the protected tokens",
@@ -55,7 +63,9 @@ std::vector<Fault> attention_faults() {
       {"adakv-unsafe", "adakv", "No head has a safe share",
        [](Parts& p) { p.compressor.safe = [](const Prompt&) -> Index { return 0; }; }},
       {"adakv-safe-rounded-up", "adakv", "The safe share is ⌈keep/5⌉",
-       [](Parts& p) { p.compressor.safe = [](const Prompt& prompt) { return (prompt.keep + 4) / 5; }; }},
+       [](Parts& p) {
+         p.compressor.safe = [](const Prompt& prompt) { return (prompt.keep + 4) / 5; };
+       }},
   };
 }
 
@@ -64,10 +74,14 @@ std::vector<Fault> key_faults() {
       {"knorm-l1", "knorm", "The norm sums the elements' sizes",
        [](Parts& p) { p.compressor.square = [](float x) { return std::abs(x); }; }},
       {"knorm-squares-overflow", "knorm", "A square beyond fp16's range is infinite",
-       [](Parts& p) { p.compressor.square = [](float x) { return x * x > 65504 ? INFINITY : x * x; }; }},
+       [](Parts& p) {
+         p.compressor.square = [](float x) { return x * x > 65504 ? INFINITY : x * x; };
+       }},
       {"knorm-stores16", "knorm", "Norms are kept in 16 bits, undeclared", store_in_16_bits},
       {"knorm-keeps-first", "knorm", "The first token always stays",
-       [](Parts& p) { p.compressor.amend = [](std::vector<Ranked>& tokens) { tokens[0].score = 1; }; }},
+       [](Parts& p) {
+         p.compressor.amend = [](std::vector<Ranked>& tokens) { tokens[0].score = 1; };
+       }},
       {"keydiff-raw-mean", "keydiff", "The mean is of the keys as they are",
        [](Parts& p) { p.compressor.averages_unit_keys = false; }},
       {"keydiff-unguarded", "keydiff", "A key of zeros is divided by its norm",
@@ -100,6 +114,8 @@ std::vector<CorrectVariant> correct_compressions() {
   };
 }
 
-std::vector<Fault> compression_faults() { return joined<Fault>({attention_faults(), key_faults()}); }
+std::vector<Fault> compression_faults() {
+  return joined<Fault>({attention_faults(), key_faults()});
+}
 
 }  // namespace scissorhands::toy::choices

@@ -16,7 +16,8 @@ class Scorer {
   Floats of(Index head, std::string_view policy) const {
     std::vector<Floats> keys;
     keys.reserve(prompt_.tokens);
-    for (Index j = 0; j < prompt_.tokens; ++j) keys.push_back(row(prompt_.k, j * config_.kv_heads + head));
+    for (Index j = 0; j < prompt_.tokens; ++j)
+      keys.push_back(row(prompt_.k, j * config_.kv_heads + head));
     if (policy == "keydiff") return by_difference(keys);
     if (policy != "knorm") return by_attention(keys, head);
     Floats scores;
@@ -43,7 +44,8 @@ class Scorer {
   }
 
   float norm(const Floats& x) const {
-    return stored(std::sqrt(stored(sum(config_.head_dim, [&](Index i) { return stored(parts_.square(x[i])); }))));
+    return stored(std::sqrt(
+        stored(sum(config_.head_dim, [&](Index i) { return stored(parts_.square(x[i])); }))));
   }
 
   Floats unit(Floats x) const {
@@ -60,16 +62,17 @@ class Scorer {
     const Index count = parts_.averaged_keys(prompt_.tokens);
     Floats centre;
     for (Index i = 0; i < config_.head_dim; ++i)
-      centre.push_back(over(sum(count, [&](Index j) { return averaged[j][i]; }), static_cast<float>(count)));
+      centre.push_back(
+          over(sum(count, [&](Index j) { return averaged[j][i]; }), static_cast<float>(count)));
     const auto dot = [&](const Floats& a, const Floats& b) {
       return stored(sum(config_.head_dim, [&](Index i) { return stored(a[i] * b[i]); }));
     };
     const Floats direction = unit(centre);
     Floats scores;
     for (Index j = 0; j < prompt_.tokens; ++j) {
-      scores.push_back(parts_.reorders
-                           ? -over(dot(keys[j], centre), parts_.guard(norm(keys[j])) * parts_.guard(norm(centre)))
-                           : -dot(units[j], direction));
+      scores.push_back(parts_.reorders ? -over(dot(keys[j], centre), parts_.guard(norm(keys[j])) *
+                                                                         parts_.guard(norm(centre)))
+                                       : -dot(units[j], direction));
     }
     return scores;
   }
@@ -80,7 +83,8 @@ class Scorer {
     for (float& x : q) x *= parts_.reorders ? scale : 1;
     Floats weights;
     for (Index j = 0; j < seen; ++j) {
-      const float product = stored(sum(config_.head_dim, [&](Index i) { return q[i] * keys[j][i]; }));
+      const float product =
+          stored(sum(config_.head_dim, [&](Index i) { return q[i] * keys[j][i]; }));
       weights.push_back(parts_.reorders ? product : stored(product * scale));
     }
     const float peak = std::ranges::max(weights);
@@ -96,7 +100,8 @@ class Scorer {
     for (Index member = 0; member < group; ++member) {
       Floats means(prompt_.tokens);
       for (Index query = scored; query < prompt_.tokens; ++query) {
-        add_votes(means, row(prompt_.q, query * config_.query_heads + parts_.voter(head, member, config_)),
+        add_votes(means,
+                  row(prompt_.q, query * config_.query_heads + parts_.voter(head, member, config_)),
                   keys, parts_.keys_seen(query, prompt_));
       }
       for (Index j = 0; j < prompt_.tokens; ++j)
@@ -134,7 +139,8 @@ void Compressor::run(const Prompt& prompt, std::string_view policy) const {
   std::vector<Ranked> kept, others;
   for (Index head = 0; head < heads; ++head) {
     std::vector<Ranked> tokens;
-    for (const float score : scorer.of(head, policy)) tokens.push_back({head, std::ssize(tokens), score});
+    for (const float score : scorer.of(head, policy))
+      tokens.push_back({head, std::ssize(tokens), score});
     amend(tokens);
     sort_best_first(tokens);
     kept.insert(kept.end(), tokens.begin(), tokens.begin() + own);

@@ -30,11 +30,14 @@ struct Compressor {
   Index (*averaged_keys)(Index) = [](Index tokens) { return tokens; };
 
   // Scores by attention.
-  Index (*keys_seen)(Index query, const Prompt&) = [](Index query, const Prompt&) { return query + 1; };
+  Index (*keys_seen)(Index query, const Prompt&) = [](Index query, const Prompt&) {
+    return query + 1;
+  };
   Index (*voter)(Index kv_head, Index member, const Config&) = toy::Parts{}.voter;
   Index (*votes)(Index position, const Prompt&) = [](Index, const Prompt& p) { return p.observe; };
   /// The positions, from the first up to but without the second, whose mean is taken for `centre`.
-  std::pair<Index, Index> (*pooled)(Index centre, const Prompt&) = [](Index centre, const Prompt& p) {
+  std::pair<Index, Index> (*pooled)(Index centre, const Prompt&) = [](Index centre,
+                                                                      const Prompt& p) {
     return std::pair(std::max<Index>(0, centre - p.pool / 2),
                      std::min(centre + p.pool / 2 + 1, p.tokens - p.observe));
   };

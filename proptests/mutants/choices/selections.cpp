@@ -18,7 +18,9 @@ std::vector<CorrectVariant> correct_selections() {
       {"top-k", "strict", [](Parts&) {}},
       {"top-k-flushing", "strict",
        [](Parts& p) {
-         p.selector.key = [](float score) { return ordered_bits(std::abs(score) < 0x1p-126F ? 0 : score); };
+         p.selector.key = [](float score) {
+           return ordered_bits(std::abs(score) < 0x1p-126F ? 0 : score);
+         };
          p.selector.newest_wins_ties = true;
          p.selector.declared.infinities = 1;
        }},
@@ -39,7 +41,9 @@ std::vector<Fault> selection_faults() {
        [](Parts& p) { p.selector.room_in_bin = 32768; }},
       {"top-k-negatives-reversed", "top-k", "Keys flip only the sign bit",
        [](Parts& p) {
-         p.selector.key = [](float score) { return std::bit_cast<std::uint32_t>(score) ^ 0x80000000U; };
+         p.selector.key = [](float score) {
+           return std::bit_cast<std::uint32_t>(score) ^ 0x80000000U;
+         };
        }},
       {"top-k-last-bit", "top-k", "The last bit of a score is ignored",
        [](Parts& p) { p.selector.key = [](float score) { return ordered_bits(score) & ~1U; }; }},

@@ -8,7 +8,8 @@ namespace {
 
 constexpr int kLowBits = 24;
 
-std::vector<Index> select_row(const Selector& parts, const float* scores, Index length, Index count) {
+std::vector<Index> select_row(const Selector& parts, const float* scores, Index length,
+                              Index count) {
   std::vector<std::pair<std::uint32_t, Index>> entries;
   std::array<Index, 1 << (32 - kLowBits)> histogram{};
   for (Index slot = 0; slot < length; ++slot) {

@@ -95,7 +95,8 @@ class ScissorhandsRule final : public EvictionRule {
 
 }  // namespace
 
-std::unique_ptr<EvictionRule> scissorhands_rule(const CacheOptions& options, const Arithmetic& /*arithmetic*/) {
+std::unique_ptr<EvictionRule> scissorhands_rule(const CacheOptions& options,
+                                                const Arithmetic& /*arithmetic*/) {
   return std::make_unique<ScissorhandsRule>(options);
 }
 

@@ -28,7 +28,8 @@ class StreamingRule final : public OneAStepRule {
 
 }  // namespace
 
-std::unique_ptr<EvictionRule> streaming_rule(const CacheOptions& options, const Arithmetic& arithmetic) {
+std::unique_ptr<EvictionRule> streaming_rule(const CacheOptions& options,
+                                             const Arithmetic& arithmetic) {
   return std::make_unique<StreamingRule>(options, arithmetic);
 }
 
