@@ -200,19 +200,30 @@ class Candidates {
   void shorten_choices() {
     const Index longest = plan_.longest_row();
     const ChoicePlan& choice = plan_.choice;
-    const Index times = plan_.tokens() < 300 ? 3 : 0;
-    for (std::uint64_t i = 0; longest > 1 && i < kMiniatures; ++i)
+    const bool is_small = plan_.tokens() < 300;
+    const auto miniatures = static_cast<std::uint64_t>(is_small ? kMiniatures : kMiniatures / 10);
+    for (std::uint64_t i = 0; longest > 1 && i < miniatures; ++i)
       offer([&](Plan& plan) { make_choice_miniature(plan, {plan.calls[0][0].seed, i}); });
     for (const Index most : smaller_sizes(longest, 0)) {
+      const auto cut_rows = [most](Plan& plan) {
+        for (CallPlan& call : plan.calls) {
+          for (RowPlan& row : call) row.length = std::min(row.length, most);
+        }
+      };
       const auto cut = [&](Index keep, Index observe) {
-        offer_reseeded(times, [&](Plan& plan) {
-          for (CallPlan& call : plan.calls) {
-            for (RowPlan& row : call) row.length = std::min(row.length, most);
-          }
+        offer_reseeded(is_small ? 3 : 0, [&](Plan& plan) {
+          cut_rows(plan);
           plan.choice.keep = keep;
           plan.choice.observe = observe;
         });
       };
+      // Of all inputs, a mass of ties fills a buffer with the fewest scores.
+      if (plan_.role() == Role::kSelection && !is_small && most < longest - longest / 200) {
+        offer_reseeded(5, [&](Plan& plan) {
+          cut_rows(plan);
+          plan.inputs = InputKind::kTiedScores;
+        });
+      }
       cut(choice.keep * most / longest, choice.observe * most / longest);
       cut(choice.keep, choice.observe);
       cut(choice.keep - (longest - most), choice.observe);

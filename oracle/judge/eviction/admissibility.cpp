@@ -54,10 +54,12 @@ Admissibility test_admissibility(std::span<const Candidate> candidates, TieOrder
 
 std::string describe_choice(const Candidate& dropped, const Candidate& kept,
                             std::string_view score_name) {
-  return fmt::format(
-      "dropped position {} ({} {:.7g} to {:.7g}) but kept position {} ({:.7g} to {:.7g})",
-      dropped.position, score_name, dropped.score.low, dropped.score.high, kept.position,
-      kept.score.low, kept.score.high);
+  const auto text_of = [](const ScoreInterval& score) {
+    if (score.low == 0 && score.high == 0) return std::string("0");
+    return fmt::format("{:.7g} to {:.7g}", score.low, score.high);
+  };
+  return fmt::format("dropped position {} ({} {}) but kept position {} ({})", dropped.position,
+                     score_name, text_of(dropped.score), kept.position, text_of(kept.score));
 }
 
 }  // namespace scissorhands
