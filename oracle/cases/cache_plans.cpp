@@ -66,7 +66,7 @@ void make_many_ties(Plan& plan, const Support& support, bool by_the_paper) {
   options.recent = 4;
   options.drop = between(options.budget / 4, options.budget / 2);
   if (by_the_paper) options.count = support.counts.front();
-  plan.inputs = InputKind::kSink;
+  plan.inputs = ranks_by_weights(support.policy) ? InputKind::kVanishingWeights : InputKind::kSink;
 
   set_heads(plan.setup, support, 1, 1, 8);
   set_batch(plan, support, 1);

@@ -182,14 +182,15 @@ Factors call_factors(const AttendOnly& form, Tier tier) {
 
 Factors cache_factors(const Support& support) {
   using enum InputKind;
+  std::vector<InputKind> inputs{kGaussian, kPeaked, kRepeatedKeys, kExtremeLogits, kSink};
+  if (ranks_by_weights(support.policy)) inputs.push_back(kVanishingWeights);
   std::vector<std::optional<KvFormat>> formats{std::nullopt};
   std::ranges::copy_if(support.formats, std::back_inserter(formats), is_quantised);
   return {
       member_factor("length", &Recipe::length, Classes{{3, 8}, {9, 70}, {129, 300}, {513, 700}}),
       member_factor("history", &Recipe::history,
                     {History::kTwoEvictions, History::kManyEvictions, History::kLongChunks}),
-      member_factor("inputs", &Recipe::inputs,
-                    {kGaussian, kPeaked, kRepeatedKeys, kExtremeLogits, kSink}),
+      member_factor("inputs", &Recipe::inputs, inputs),
       factor_of("format", formats,
                 [](Recipe& recipe, std::optional<KvFormat> format) {
                   if (format) recipe.setup.options.kv = *format;

@@ -26,6 +26,7 @@ std::string_view name(InputKind kind) {
                                                            "only the newest marked",
                                                            "attention a hair from the threshold",
                                                            "scores a hair apart",
+                                                           "weights that are exactly zero",
                                                            "heads that attend unevenly",
                                                            "nearly even attention",
                                                            "strong keys at the edges of tiles",

@@ -31,6 +31,8 @@ enum class InputKind {
   kNewestLow,      ///< only the r+1 newest tokens are marked
   kHairline,       ///< α = (1 ± 2^−13)·threshold
   kCloseScores,    ///< the scores of h2o or tova differ by a hair
+  // Only those two policies have this:
+  kVanishingWeights,  ///< most tokens get no attention at all, and so tie exactly
   // Only prompts have these:
   kUnevenHeads,   ///< some KV heads attend only to the newest tokens, and lose a shared budget
   kFaintQueries,  ///< attention is nearly even, so that scores differ by a hair

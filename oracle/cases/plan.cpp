@@ -130,8 +130,10 @@ void fit_cache(Plan& plan) {
   // Only scissorhands has a threshold to aim at, and only two other policies have scores.
   const std::string& policy = plan.setup.options.policy;
   if (!is_scripted(plan.inputs) || policy == kDefaultPolicy) return;
-  plan.inputs =
-      policy == "h2o" || policy == "tova" ? InputKind::kCloseScores : InputKind::kGaussian;
+  using enum InputKind;
+  plan.inputs = !ranks_by_weights(policy)   ? kGaussian
+                : plan.inputs == kNewestLow ? kVanishingWeights
+                                            : kCloseScores;
 }
 
 /// The largest value up to `wanted` that the subject takes, or else its least.

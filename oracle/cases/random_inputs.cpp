@@ -107,6 +107,7 @@ std::optional<RandomInputs::Aim> RandomInputs::aim(Index position) const {
     case InputKind::kSink: return Aim{position == 0 ? balance() + styled({4, 10, 22}) : 0};
     case InputKind::kStrongAmongWeak:
       return Aim{position == 0 ? balance() + styled({1, 2, 3, 4}) : 0, 0.1};
+    case InputKind::kVanishingWeights: return Aim{1024, 1, 16};
     default: return std::nullopt;
   }
 }
@@ -138,6 +139,8 @@ void RandomInputs::write_key(Index position, Row row) const {
   }
   if (kind_ == InputKind::kSubnormal) transform(row, styled({1, smallest_normal(), 64}));
   if (kind_ == InputKind::kNarrowGroups) narrow(row, choice);
+  if (kind_ == InputKind::kVanishingWeights && position > 0 && choice.chance(styled({1, 0.9, 0.6})))
+    std::ranges::fill(row, 0);
 }
 
 void RandomInputs::write_value(Index position, Row row) const {

@@ -30,6 +30,7 @@ std::string plain_items() {
 
 std::span<const Allowance> allowances() {
   static constexpr auto kAllowances = std::to_array<Allowance>({
+      {"anyties", "of tokens with equal scores, it may drop any", &Profile::any_ties},
       {"tanh=1e-6", "its tanh is made from an exponential"},
       {"truncate", "its additions truncate", &Profile::truncates},
       {"lag=8", "its running maximum lags, so that weights reach 256"},

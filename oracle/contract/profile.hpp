@@ -19,6 +19,7 @@ struct Profile {
   bool logits16 = false;
   bool sums16 = false;
   bool scores16 = false;
+  bool any_ties = false;
   bool tf32 = false;
   bool p8 = false;
   bool q8 = false;

@@ -37,6 +37,11 @@ inline bool observes_attention(std::string_view policy) {
   return policy == "snapkv" || policy == "adakv";
 }
 
+/// True of a whole cache's policy whose scores are attention weights, or sums of them.
+inline bool ranks_by_weights(std::string_view policy) {
+  return policy == "h2o" || policy == "tova";
+}
+
 /// Whether a whole cache under `policy` has any use for the cache option of this name.
 bool reads_option(std::string_view policy, std::string_view option);
 /// Gives fixed values to the options that the policy does not read. A subject is told these.

@@ -60,6 +60,7 @@ AttentionRuling judge_attention(const AttentionSpec& spec, const GroupCall& call
       ruling.failure->head = head;
       break;
     }
+    ruling.least_lse = std::min(ruling.least_lse, bound.lse - bound.lse_error);
     ruling.lowest.segment(first, count) += bound.lowest / static_cast<double>(arithmetic.group);
     ruling.highest.segment(first, count) += bound.highest / static_cast<double>(arithmetic.group);
   }

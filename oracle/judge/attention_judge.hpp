@@ -2,6 +2,7 @@
 // as well as each step of a cache.
 #pragma once
 
+#include <cmath>
 #include <span>
 
 #include "oracle/contract/outcome.hpp"
@@ -24,6 +25,7 @@ struct AttentionRuling {
   bool refutes_zeros = false;  ///< an output of zeros would have failed
   /// Without a failure: the least and the most that each token's attention ᾱ can have come to.
   Eigen::ArrayXd lowest, highest;
+  double least_lse = INFINITY;  ///< that any head of the group can have come to
 };
 
 /// Throws Unsupported if the inputs lie outside the bound's domain.

@@ -3,6 +3,19 @@
 #include <algorithm>
 
 namespace scissorhands {
+namespace {
+
+/// A key of zeros has a logit of exactly 0. Far enough below the others, its weight underflows to
+/// exactly 0 in any float type, float64 included. Such scores tie, so the order of ties binds them.
+void settle_exact_zeros(AttentionRuling& ruling, const MatrixView& key_magnitudes) {
+  constexpr double kGapThatUnderflows = 800;
+  if (ruling.least_lse < kGapThatUnderflows) return;
+  for (Index slot = 0; slot < key_magnitudes.rows(); ++slot) {
+    if (key_magnitudes.row(slot).isZero(0)) ruling.lowest[slot] = ruling.highest[slot] = 0;
+  }
+}
+
+}  // namespace
 
 HeadJudge::HeadJudge(const CacheSetup& setup, const Profile& profile, FloatType output_type)
     : attention_(setup.attention),
@@ -37,6 +50,7 @@ std::optional<Failure> HeadJudge::judge_step(const HeadStep& step) {
     ruling.lowest = stored.least(ruling.lowest);
     ruling.highest = stored.most(ruling.highest);
   }
+  if (!arithmetic_.profile.any_ties) settle_exact_zeros(ruling, keys_.magnitudes());
   evictions_.observe(std::span(ruling.lowest.data(), ruling.lowest.size()),
                      std::span(ruling.highest.data(), ruling.highest.size()));
   return std::nullopt;

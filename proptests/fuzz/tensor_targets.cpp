@@ -67,6 +67,17 @@ void check_trace(const Trace& trace) {
 
 void check_case(const Case& test) {
   for (const AttentionCall& call : test.attention_calls) check_call(call, test.setup);
+  for (const PromptCall& call : test.prompts) {
+    require(call.observe <= call.keep && call.keep <= call.tokens &&
+                std::ssize(call.q) == call.tokens * test.setup.heads.query_width() &&
+                std::ssize(call.k) == call.tokens * test.setup.heads.kv_width(),
+            "a prompt has its tokens, and keeps some of them");
+  }
+  for (const SelectionCall& call : test.selections) {
+    require(call.count <= call.slots && std::ranges::max(call.lengths) <= call.slots &&
+                std::ssize(call.scores) == starts_of(call.lengths).back(),
+            "a selection has a score for each slot in use");
+  }
   for (const Call& call : test.calls) {
     Index rows = 0;
     for (const Index tokens : call.feed.tokens) rows += tokens;

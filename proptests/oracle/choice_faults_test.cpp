@@ -60,7 +60,7 @@ TEST_P(CorrectChoices, Pass) {
 INSTANTIATE_TEST_SUITE_P(, CorrectChoices, testing::ValuesIn(toy::choices::correct_variants()),
                          [](const auto& info) { return test_name(info.param.name); });
 
-TEST(Scores16, IsNamedForScoresIn16BitsAndNotForAWrongScore) {
+TEST(LooserProfile, NamesScoresIn16BitsAndFreeTiesButNoWrongScore) {
   const auto passes_under = [](const char* variant) {
     const CheckRequest request{.cases = 60};
     Subject subject = open_chooser(variant);
@@ -71,6 +71,7 @@ TEST(Scores16, IsNamedForScoresIn16BitsAndNotForAWrongScore) {
   for (const char* variant :
        {"h2o-sums16", "snapkv-stores16", "knorm-stores16", "top-k-compares16"})
     EXPECT_EQ(passes_under(variant), "scores16") << variant;
+  EXPECT_EQ(passes_under("tova-ties-by-slot"), "anyties");
   EXPECT_EQ(passes_under("snapkv-unmasked"), std::nullopt);
 }
 

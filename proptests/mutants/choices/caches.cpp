@@ -14,13 +14,14 @@ struct DropLeast {
   Index (*protected_newest)(const Config&) = [](const Config&) -> Index { return 0; };
   Index (*protected_first)(const Config&) = [](const Config& c) { return c.sink; };
   float (*rank)(const Slot&, Index step) = [](const Slot& slot, Index) { return slot.score; };
+  Index (*among_equals)(const Slot&) = [](const Slot& slot) { return slot.position; };
   Index slots_searched = INT32_MAX;
 
   std::vector<Index> operator()(Slots slots, Index step, const Config& config) const {
     const auto place_in_line = [&](const Slot& slot) {
       const bool is_protected = slot.position < protected_first(config) ||
                                 slot.position >= step - protected_newest(config);
-      return std::tuple(is_protected, rank(slot, step), slot.position);
+      return std::tuple(is_protected, rank(slot, step), among_equals(slot));
     };
     slots = slots.first(std::min(std::ssize(slots), slots_searched));
     return {std::ranges::min_element(slots, {}, place_in_line) - slots.begin()};
@@ -57,6 +58,10 @@ void attend_in_16_bits(Parts& p) {
   p.cache.rescore = [](float, float attention, FloatType narrow) {
     return narrowed(attention, narrow);
   };
+}
+
+void break_ties_by_slot(Parts& p) {
+  chooser_of(p).among_equals = [](const Slot&) -> Index { return 0; };
 }
 
 /// Heads come to hold different numbers of tokens, and some drop before they are full.
@@ -100,6 +105,11 @@ std::vector<CorrectVariant> correct_caches() {
        [](Parts& p) {
          use_tova(p);
          attend_in_16_bits(p);
+       }},
+      {"tova-any-ties", "anyties",
+       [](Parts& p) {
+         use_tova(p);
+         break_ties_by_slot(p);
        }},
       {"streaming", "strict", use_streaming},
       {"any", "strict", drop_at_will},
@@ -148,6 +158,12 @@ std::vector<Fault> cache_faults() {
       {"h2o-sums16", "h2o", "Sums are kept in 16 bits, undeclared", sum_in_16_bits},
       {"h2o-searches-256", "h2o", "The least is sought in the first 256 slots",
        [](Parts& p) { chooser_of(p).slots_searched = 256; }},
+      {"h2o-ties-to-newest", "h2o", "Of equal sums the newest goes",
+       [](Parts& p) {
+         chooser_of(p).among_equals = [](const Slot& slot) { return -slot.position; };
+       }},
+      {"tova-ties-by-slot", "tova",
+       "Of equal weights the first slot goes, whichever token is in it", break_ties_by_slot},
       {"tova-group-max", "tova", "The group's largest attention stands for its mean",
        [](Parts& p) {
          p.cache.pool_heads = [](float most, float attention, float) {

@@ -20,7 +20,7 @@ class H2oRule final : public OneAStepRule {
     const double stored = rounding_of_scores(arithmetic, 1).relative;
     for (std::size_t slot = 0; slot < sums_.size(); ++slot) {
       Sum& sum = sums_[slot];
-      sum.low += std::max(0.0, lowest[slot]);
+      sum.low += lowest[slot];
       sum.high += highest[slot];
       // Rounding a sum to nearest loses no more than the term that was added.
       sum.lost_in_16_bits += std::min(stored * (sum.high + sum.lost_in_16_bits), highest[slot]);
@@ -46,7 +46,8 @@ class H2oRule final : public OneAStepRule {
 
   std::string explain(const Candidate& dropped, const Candidate& kept,
                       Index /*step*/) const override {
-    return describe_choice(dropped, kept, "summed attention") + "; the least sum goes";
+    return describe_choice(dropped, kept, "summed attention") +
+           "; the least sum goes, and of equals the oldest";
   }
 
  private:

@@ -22,7 +22,8 @@ class TovaRule final : public OneAStepRule {
 
   std::string explain(const Candidate& dropped, const Candidate& kept,
                       Index /*step*/) const override {
-    return describe_choice(dropped, kept, "attention") + "; the least at this step goes";
+    return describe_choice(dropped, kept, "attention") +
+           "; the least at this step goes, and of equals the oldest";
   }
 
  private:
