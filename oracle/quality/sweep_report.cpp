@@ -145,11 +145,11 @@ void add_advice(Section& section, const Sweep& sweep, double max_loss) {
   section.json.emplace_back("smallest", best ? Json::object(members_of(sweep, *best)) : Json());
 }
 
+constexpr std::array kColours{colour::kBlue,   colour::kVermilion, colour::kGreen, colour::kOrange,
+                              colour::kPurple, colour::kGrey,      colour::kBlack};
+
 /// Each setting but for its budget is one curve.
 std::vector<Series> curves_of(const Sweep& sweep) {
-  constexpr std::array kColours{colour::kBlue,   colour::kVermilion, colour::kGreen,
-                                colour::kOrange, colour::kPurple,    colour::kGrey,
-                                colour::kBlack};
   const SweepPlan& plan = sweep.plan;
   const double scale =
       plan.task.empty() ? std::exp(sweep.results[0].main.value) : sweep.results[0].main.value;
@@ -190,7 +190,7 @@ std::vector<Series> curves_of(const Sweep& sweep) {
 }
 
 /// A few perplexities that are far above the rest run off the top, and do not flatten the others.
-Axis quality_axis(const std::vector<Series>& curves, bool is_text) {
+Axis quality_axis(const std::vector<Series>& curves, bool is_text, bool is_crowded) {
   std::vector<double> values;
   Axis axis{is_text ? "perplexity" : "accuracy", std::numeric_limits<double>::max(), 0};
   for (const Series& curve : curves) {
@@ -201,9 +201,23 @@ Axis quality_axis(const std::vector<Series>& curves, bool is_text) {
     }
   }
   std::ranges::sort(values);
-  if (is_text) axis.to = std::min(axis.to, 1.5 * values[values.size() * 3 / 4]);
+  if (is_text)
+    axis.to = std::min(axis.to, (is_crowded ? 1.3 : 1.5) * values[values.size() * 3 / 4]);
   const double room = std::max(0.05 * (axis.to - axis.from), 0.01 * axis.to + 1e-6);
   return {axis.label, axis.from - room, axis.to + room};
+}
+
+/// With more curves than colours, the bars would hide each other and the markers. So they go, the
+/// curves that repeat a colour are dashed, and the axis leaves out the sizes that nothing has.
+void untangle(Panel& panel) {
+  panel.x.from = panel.x.to;
+  for (std::size_t i = 0; i < panel.series.size(); ++i) {
+    Series& curve = panel.series[i];
+    curve.style =
+        i / kColours.size() % 2 == 0 ? Series::Style::kMarked : Series::Style::kMarkedDashes;
+    for (Point& point : curve.points) point.error = 0;
+    panel.x.from = std::min(panel.x.from, 0.9 * curve.points.front().x);
+  }
 }
 
 Figure figure_of(const Sweep& sweep) {
@@ -212,6 +226,8 @@ Figure figure_of(const Sweep& sweep) {
   Panel panel{.x = {"cache for one sequence, MiB", 0, 0}, .series = curves_of(sweep)};
   for (const Series& curve : panel.series)
     panel.x.to = std::max(panel.x.to, 1.05 * curve.points.back().x);
+  const bool is_crowded = panel.series.size() > kColours.size();
+  if (is_crowded) untangle(panel);
   if (plan.has_baseline) {
     const Setting& full = plan.settings[0];
     const double level =
@@ -221,13 +237,15 @@ Figure figure_of(const Sweep& sweep) {
                             colour::kBlack,
                             {{0, level}, {panel.x.to, level}}});
   }
-  panel.y = quality_axis(panel.series, is_text);
+  panel.y = quality_axis(panel.series, is_text, is_crowded);
   const std::string where = plan.virtual_gpu ? " on a " + plan.ran_on : "";
-  return {fmt::format("Quality against memory{}{}, with paired 95% intervals over {}", where,
-                      is_text ? "" : ": " + plan.task, counted(sweep.clusters, plan.cluster)),
-          1,
-          {panel},
-          520};
+  return {
+      fmt::format("Quality against memory{}{}, {}over {}", where, is_text ? "" : ": " + plan.task,
+                  is_crowded ? "" : "with paired 95% intervals ",
+                  counted(sweep.clusters, plan.cluster)),
+      1,
+      {panel},
+      is_crowded ? 820.0 : 520.0};
 }
 
 }  // namespace

@@ -47,9 +47,10 @@ std::string literal(std::string_view text) {
 }
 
 std::string style_of(const Series& series) {
-  constexpr std::array kStyles{"lines lw 2",    "lines lw 2 dt (8,4)",  "lines lw 1.5 dt (2,3)",
-                               "points lw 1.1", "yerrorbars lw 1.2",    "yerrorlines lw 1.5",
-                               "lines lw 1.5",  "vectors nohead lw 0.9"};
+  constexpr std::array kStyles{
+      "lines lw 2",        "lines lw 2 dt (8,4)", "lines lw 1.5 dt (2,3)", "points lw 1.1",
+      "yerrorbars lw 1.2", "yerrorlines lw 1.5",  "lines lw 1.5",          "vectors nohead lw 0.9",
+      "lp lw 1.6",         "lp lw 1.6 dt (6,4)"};
   constexpr std::array kMarkers{" pt 7 ps 0.55", " pt 6 ps 0.7", " pt 9 ps 0.75", " pt 2 ps 0.55"};
   const std::string_view style = kStyles[static_cast<std::size_t>(series.style)];
   return fmt::format("with {}{} lc rgb '{}'", style,

@@ -25,9 +25,20 @@ struct Point {
 };
 
 struct Series {
-  /// The last four show each point's interval: as bars, as bars on a line, as a pale strip, and as
-  /// a bare stroke.
-  enum class Style { kLine, kDashed, kDotted, kScatter, kIntervals, kJoined, kRibbon, kSpans };
+  /// The four from kIntervals on show each point's interval: as bars, as bars on a line, as a pale
+  /// strip, and as a bare stroke. The last two are lines with markers.
+  enum class Style {
+    kLine,
+    kDashed,
+    kDotted,
+    kScatter,
+    kIntervals,
+    kJoined,
+    kRibbon,
+    kSpans,
+    kMarked,
+    kMarkedDashes
+  };
   /// So that colour is never all that tells two series apart.
   enum class Marker { kDot, kRing, kTriangle, kCross };
   std::string label;  ///< of at most 32 characters, or the legend overflows
