@@ -14,6 +14,7 @@ from scissorhands._results import WrongForm
 from scissorhands._server import describe
 
 Floats = NDArray[np.float64]
+FLOAT64 = np.dtype(np.float64)
 
 NUMBERS = ("budget", "step", "layer", "head")
 ONE_FOR_EACH_TOKEN = ("positions", "attention", "total_attention", "state")
@@ -44,6 +45,8 @@ class Heads(NamedTuple):
 
 
 def _pieces(whole: NDArray[Any], sizes: Sequence[int]) -> list[NDArray[Any]]:
+    if len(set(sizes)) == 1:
+        return list(whole.reshape(len(sizes), -1))  # The usual case is several times as fast.
     return [whole[start:end] for start, end in pairwise(accumulate(sizes, initial=0))]
 
 
@@ -84,8 +87,8 @@ def _chosen(answer: NDArray[Any], tokens: int) -> NDArray[np.bool_]:
     return mask
 
 
-def _read_answer(result: Any, scores: Floats, budget: int) -> int:
-    """Fills `scores` with what `result` says, and returns how many of the best stay."""
+def _read_answer(result: Any, tokens: int, budget: int) -> tuple[Floats, int]:
+    """A score for each token, and how many of the best stay."""
     if result is None:
         raise WrongForm("it returned None; return a score for each token, or the indices to keep")
     answer = to_numpy(sorted(result) if isinstance(result, set) else result)
@@ -94,14 +97,13 @@ def _read_answer(result: Any, scores: Floats, budget: int) -> int:
             f"it returned {answer.dtype} of the shape {answer.shape}, not a row of numbers"
         )
     if answer.dtype.kind == "f":
-        if len(answer) != len(scores):
-            raise WrongForm(f"it returned {len(answer)} scores for {len(scores)} tokens")
-        scores[:] = answer
-        return budget
-    scores[:] = mask = _chosen(answer, len(scores))
+        if len(answer) != tokens:
+            raise WrongForm(f"it returned {len(answer)} scores for {tokens} tokens")
+        return answer.astype(np.float64), budget
+    mask = _chosen(answer, tokens)
     if (count := int(mask.sum())) > budget:
         raise WrongForm(f"it kept {count} tokens, and the budget is {budget}")
-    return count
+    return mask.astype(np.float64), count
 
 
 class PolicyServer:
@@ -129,32 +131,34 @@ class PolicyServer:
         columns = {name: _argument_of_each_head(name, request, heads) for name in self.parameters}
         rows = zip(*columns.values(), strict=True) if columns else repeat(())
         call = self.function if self.by_place else self.call_by_name
-        all_scores = np.zeros(sum(heads.tokens))
-        scores = _pieces(all_scores, heads.tokens)
+        scores = []  # As bytes, since the function may use one array for every answer.
         counts = list(heads.budget)
-        for row, (own, arguments) in enumerate(zip(scores, rows, strict=False)):
+        for row, (tokens, must_drop, arguments) in enumerate(
+            zip(heads.tokens, heads.must_drop, rows, strict=False)
+        ):
             try:
                 result = call(*arguments)
-                if not heads.must_drop[row]:
-                    counts[row] = len(own)
-                elif (
+                if not must_drop:
+                    result, counts[row] = np.zeros(tokens), tokens
+                elif not (
                     type(result) is np.ndarray
-                    and result.dtype == own.dtype
-                    and result.shape == own.shape
+                    and result.dtype is FLOAT64
+                    and result.shape == (tokens,)
                 ):
-                    own[:] = result
-                else:
-                    counts[row] = _read_answer(result, own, counts[row])
+                    result, counts[row] = _read_answer(result, tokens, counts[row])
+                scores.append(result.tobytes())
             except WrongForm as error:
                 return heads.failure(row, str(error))
             except (Exception, SystemExit) as error:
                 return heads.failure(row, describe(error))
-        if np.isnan(all_scores).any():
-            row = next(row for row, own in enumerate(scores) if np.isnan(own).any())
-            return heads.failure(row, f"the score at index {np.isnan(scores[row]).argmax()} is NaN")
+        all_scores = b"".join(scores)
+        if np.isnan(np.frombuffer(all_scores)).any():
+            is_nan = [np.isnan(np.frombuffer(own)) for own in scores]
+            row = next(row for row, own in enumerate(is_nan) if own.any())
+            return heads.failure(row, f"the score at index {is_nan[row].argmax()} is NaN")
         return {
             "status": "ok",
-            "token_scores": all_scores.tobytes(),
+            "token_scores": all_scores,
             "held_count": np.array(counts, np.int64).tobytes(),
             "state": np.concatenate(columns["state"]).tobytes() if "state" in columns else b"",
         }
