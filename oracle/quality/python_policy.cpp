@@ -1,7 +1,6 @@
 #include "oracle/quality/python_policy.hpp"
 
 #include <algorithm>
-#include <cstring>
 #include <deque>
 #include <mutex>
 
@@ -114,7 +113,7 @@ template <class Number>
 void take_numbers(std::string_view& bytes, std::span<Number> numbers) {
   if (bytes.size() < numbers.size_bytes())
     throw SubjectFault(SubjectFault::Kind::kCrash, "the worker's answer is garbled");
-  if (!numbers.empty()) std::memcpy(numbers.data(), bytes.data(), numbers.size_bytes());
+  bytes.copy(reinterpret_cast<char*>(numbers.data()), numbers.size_bytes());
   bytes.remove_prefix(numbers.size_bytes());
 }
 

@@ -89,6 +89,7 @@ std::vector<SweepUnit> score_windows(const Checkpoint& model, std::span<const Wi
     }
   }
   std::vector<SweepUnit> units;
+  units.reserve(windows.size());
   for (std::size_t i = 0; i < windows.size(); ++i) {
     units.push_back(run_window(model, windows[i], caches, std::move(runners[i])));
   }
