@@ -133,6 +133,7 @@ void make_far_positions(Plan& plan, const Support& support, Index position) {
   options.budget = between(120, 140);
   draw_policy(options, support);
   options.recent = 4;
+  options.sink = std::min<Index>(options.sink, 4);  // so that far positions compete
   options.drop = options.budget - 16;
   set_heads(plan.setup, support, 1, 1, 8);
   set_batch(plan, support, 1);

@@ -21,7 +21,9 @@ bool depends_on_profile(const Failure& failure) {
          failure.kind == kQuantisation;
 }
 
-bool may_be_overflow(const Failure& failure) { return !std::isfinite(failure.actual.value_or(0)); }
+bool may_be_overflow(const Failure& failure) {
+  return failure.has_huge_score || !std::isfinite(failure.actual.value_or(0));
+}
 
 bool widens_lag(const std::string& profile, const std::string& declared) {
   return Profile::parse(profile, "the profile").lag > Profile::parse(declared, "the profile").lag;

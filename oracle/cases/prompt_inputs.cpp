@@ -74,9 +74,9 @@ class PromptHead {
   /// put that guard against a division by zero in different places.
   double any_norm(Random& random) const {
     const FloatType type = plan_.setup.type;
-    const bool squares_in_fp16 = plan_.profile.scores16 && type != FloatType::kBF16;
-    const double least = squares_in_fp16 ? -5 : type == FloatType::kF16 ? -16 : -20;
-    const double most = squares_in_fp16 ? 7 : type == FloatType::kF16 ? 15.9 : 60;
+    const bool scores_in_fp16 = plan_.profile.scores16 && type != FloatType::kBF16;
+    const double least = scores_in_fp16 ? -5 : type == FloatType::kF16 ? -16 : -20;
+    const double most = scores_in_fp16 ? 14.9 : type == FloatType::kF16 ? 15.9 : 60;
     if (random.chance(styled({0.1, 0, 0, 0, 0.02}))) return 0;
     const double from = styled({-2, least, least, most - 2, least});
     const double to = styled({2, most, least + 3, most, most});

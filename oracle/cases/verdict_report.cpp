@@ -68,10 +68,12 @@ void add_tally(Section& section, const Tally& tally, Index steps, Role role,
   }
   constexpr std::array kSteps{"steps", "steps", "prompts", "rows"};  // in the order of Role
   rows.push_back({kSteps[static_cast<std::size_t>(role)], with_commas(steps)});
-  if (role != Role::kAttention) {
-    rows.push_back({only_chooses(role) ? "choices" : "evictions",
-                    fmt::format("{}, of which {:.1f}% undetermined", with_commas(tally.evictions),
-                                100 * tally.undetermined_share())});
+  const std::string count = with_commas(tally.evictions);
+  const std::string share = fmt::format("{:.1f}% undetermined", 100 * tally.undetermined_share());
+  if (role == Role::kCache) rows.push_back({"evictions", count + ", of which " + share});
+  if (only_chooses(role)) {
+    rows.push_back(
+        {"choices", count + " left something out; " + share + ", by a tie or by rounding"});
   }
   if (section.verdict == Verdict::kPass && !only_chooses(role)) {
     rows.push_back({"allowance used",

@@ -85,15 +85,12 @@ Field rule_field(View name, Turn turn, View help) {
 
 // A subject has one policy, so none is sent to it. The help is the list of policies.
 Field policy_field() {
-  return {
-      .name = "policy",
-      .asking = {"P", "",
-                 [](CacheRequest& request, View text, View what) {
-                   request.policy = find_policy(text, what).name;
-                 }},
-      .text = [](Setup setup) -> Text { return setup.options.policy; },
-      .is_taken = [](Setup setup,
-                     const Support& support) { return setup.options.policy == support.policy; }};
+  return {.name = "policy",
+          .asking = {"P", "",
+                     [](CacheRequest& request, View text, View what) {
+                       request.policy = find_policy(text, what).name;
+                     }},
+          .text = [](Setup setup) -> Text { return setup.options.policy; }};
 }
 
 Field budget_field() {

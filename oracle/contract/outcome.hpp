@@ -38,6 +38,7 @@ struct Failure {
   std::optional<std::string> stage;  ///< of a whole model
   std::optional<Index> query;        ///< its index in a row that has several
   std::string place;  ///< as in "row 2, of 70 scores", where steps and sequences would not say it
+  bool has_huge_score = false;  ///< one of the two tokens has a score that is too large for fp16
 };
 std::string_view name(Failure::Kind kind);
 

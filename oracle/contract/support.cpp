@@ -57,6 +57,7 @@ std::optional<std::string> Support::objection(const CacheSetup& setup) const {
   const auto lacks = [](const auto& list, auto value) {
     return std::ranges::count(list, value) == 0;
   };
+  if (setup.options.policy != policy) return "policy=" + setup.options.policy;
   if (lacks(types, setup.type)) return fmt::format("{} activations", name(setup.type));
   for (const Field* field : fields_in_shrinking_order()) {
     if (field->is_taken == nullptr || field->is_taken(setup, *this)) continue;

@@ -120,6 +120,10 @@ TEST(OtherPolicies, AreJudgedOnAModelsActivations) {
   for (const char* variant : {"h2o", "tova", "streaming", "any"})
     EXPECT_EQ(compare(variant).code, 0) << variant;
   EXPECT_TRUE(contains(compare("snapkv").err, "only check and replay"));
+  const Finished evaluated =
+      run_program({library_file("../../bin/scissorhands"), "eval", "--model",
+                   source_path("data/demo-model"), "--device", toy_subject("any")});
+  EXPECT_TRUE(contains(evaluated.err, "its policy is any"));
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 """Caches under other policies, compressions and selections."""
 
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -179,6 +180,6 @@ def test_merged_shards_report_the_policy_as_one_run_does(example, command):
     check = ["check", "--subject", f"{example(EXAMPLE)}#top_k", "--cases", "12", "--json"]
     whole = json.loads(command(*check).stdout)
     for shard in range(2):
-        command(*check, "--shard", f"{shard}/2", "--results", f"{shard}.jsonl")
-    merged = json.loads(command("merge", "0.jsonl", "1.jsonl", "--json").stdout)
+        command(*check, "--shard", f"{shard}/2", "--results", "run.jsonl")
+    merged = json.loads(command("merge", *Path().glob("run.shard-*"), "--json").stdout)
     assert merged["summary"] == whole["summary"] and merged["policy"] == "top-k"

@@ -50,7 +50,12 @@ Matrix weights_of(const AttentionSpec& spec, const MatrixView& queries, Index fi
     spec.transform(visible, first_position + row, keys.positions.subspan(first, count));
     for (const Index slot : left_out) weights(row, slot) = std::numeric_limits<double>::lowest();
     const double peak = std::max(visible.maxCoeff(), sink);
+    // Eigen's vectorised exp stops short of zero and its scalar one does not, which would break
+    // ties.
+    constexpr double kLeastExponent = -708;
+    const bool underflows = visible.minCoeff() - peak < kLeastExponent;
     visible = (visible - peak).exp();
+    if (underflows) visible = (visible < std::exp(kLeastExponent)).select(0.0, visible);
     for (const Index slot : left_out) weights(row, slot) = 0;
     visible /= visible.sum() + std::exp(sink - peak);
     weights.row(row).head(first).setZero();

@@ -26,17 +26,18 @@ Exit run(Invocation& call) {
   constexpr std::array<std::string_view, 2> kScopes{"attention", "model"};
   const bool whole = parse_choice(call.text("scope"), "--scope", kScopes) == 1;
   if (call.has("batch") && !whole) throw InputError("--batch: needs --scope model");
-  Subject subject = open_subject(call);
-  const Support& support = subject.info().support;
-  support.require_policy("full");
-  call.default_to("policy",
-                  support.policy == kAnyPolicy ? std::string(kDefaultPolicy) : support.policy);
   ComparisonRequest request{.cache = read_cache(call),
                             .tuning = read_tuning(call),
                             .batch = call.optional_integer("batch", 1).value_or(1),
                             .seed = call.seed()};
   request.type = read_type(call, request.cache.kv);
   call.default_to("type", std::string(name(request.type)));
+  Subject subject = open_subject(call);
+  const Support& support = subject.info().support;
+  support.require_policy("full");
+  call.default_to("policy",
+                  support.policy == kAnyPolicy ? std::string(kDefaultPolicy) : support.policy);
+  request.cache = read_cache(call);  // now with that policy
   const ModelFiles files = open_model(call);
   const ModelConfig config = read_config(files.require("config.json"));
   const std::vector<Document> documents = read_input(call, files, config);

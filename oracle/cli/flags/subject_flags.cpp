@@ -69,7 +69,12 @@ Options device_options() {
 std::optional<Subject> open_device(Invocation& call) {
   const bool reference = call.text("device") == "reference";
   call.default_to("kv", reference ? "f64" : "f16");
-  if (!reference) return open_named(call, "device");
+  if (!reference) {
+    Subject device = open_named(call, "device");
+    if (device.info().support.policy == kAnyPolicy)
+      throw InputError("--device: its policy is any, which a result could not name; use compare");
+    return device;
+  }
   for (const char* option : {"type", "batch", "virtual-gpu"}) {
     if (call.has(option))
       throw InputError("--{}: needs --device; the reference has no use for it", option);

@@ -51,7 +51,7 @@ Intervals snapkv_scores(const MatrixView& queries, const MatrixView& keys, Index
   rounding.then({arithmetic.profile.unit_roundoff(), kTiny},
                 weights * static_cast<double>(std::min(pool, scored)) + 6);
   rounding.then(rounding_of_scores(arithmetic, 4));  // the weight and the three means are stored
-  return {rounding.least<Eigen::ArrayXd>(pooled(sums.low, pool) / weights),
+  return {rounding.least<Eigen::ArrayXd>(pooled(sums.low, pool) / weights).max(0.0),
           rounding.most<Eigen::ArrayXd>(pooled(sums.high, pool) / weights)};
 }
 

@@ -1,5 +1,6 @@
 // The scores of K-norm and KeyDiff, which depend on the keys alone.
 #include <algorithm>
+#include <cmath>
 
 #include "oracle/judge/bounds/rounding.hpp"
 #include "oracle/judge/choices/prompt_scores.hpp"
@@ -25,11 +26,12 @@ Eigen::ArrayXd nonzero_elements(const MatrixView& keys) {
 
 Intervals norms_of(const MatrixView& keys, const Arithmetic& arithmetic) {
   const Eigen::ArrayXd squares = keys.rowwise().squaredNorm();
-  const bool is_narrow = arithmetic.profile.scores16 && arithmetic.narrow_type() == FloatType::kF16;
-  if (!(squares < (is_narrow ? largest_finite(FloatType::kF16) / 2 : 0x1p126)).all()) {
-    throw Unsupported(std::string("outside the bound's domain: a key's squared norm ") +
-                      (is_narrow ? "does not fit 16 bits" : "reaches 2^126"));
-  }
+  if (!(squares < 0x1p126).all())
+    throw Unsupported("outside the bound's domain: a key's squared norm reaches 2^126");
+  // Only the norm must fit. A subject whose squares overflow on the way to it is wrong.
+  const double longest = largest_finite(arithmetic.narrow_type()) / 2;
+  if (arithmetic.profile.scores16 && std::sqrt(squares.maxCoeff()) > longest)
+    throw Unsupported("outside the bound's domain: twice a key's norm does not fit 16 bits");
   // The squares are stored, and so is their sum. Each square and each addition may underflow.
   const double relative =
       rounding_of_steps(arithmetic, static_cast<double>(keys.cols()), 2).relative;

@@ -137,11 +137,18 @@ class PromptJudge {
                                                                  : "pooled attention");
     if (const Index other = kept.slot / call_.tokens; other != head)
       message += fmt::format(" in KV head {}", other);
-    return failure_in(head, {.kind = Failure::Kind::kEviction,
-                             .message = message + "; the highest scores stay",
-                             .position = dropped.position,
-                             .expected = kept.position,
-                             .actual = dropped.position});
+    message += "; the highest scores stay";
+    if (shares_budget()) {
+      message += fmt::format(", and each head's best {}. The kept token's head has {}", fewest(),
+                             kept_[kept.slot / call_.tokens].size());
+    }
+    return failure_in(head,
+                      {.kind = Failure::Kind::kEviction,
+                       .message = message,
+                       .position = dropped.position,
+                       .expected = kept.position,
+                       .actual = dropped.position,
+                       .has_huge_score = -kept.score.low > largest_finite(FloatType::kF16) / 2});
   }
 
   const PromptCall& call_;

@@ -82,14 +82,14 @@ void require_domain(const SelectionCall& call) {
 }
 
 std::optional<Failure> judge_choice(const SelectionCall& call, const Chosen& selected,
-                                    const CacheSetup& setup, const Profile& profile, Tally& tally) {
-  const bool rounds = profile.scores16 && setup.type == FloatType::kF32;
+                                    const CacheSetup& /*setup*/, const Profile& profile,
+                                    Tally& tally) {
   Tally own{.reach = {.rows = std::ssize(call.lengths), .tokens = std::ranges::max(call.lengths)}};
   std::span<const double> scores = call.scores;
   for (Index row = 0; row < std::ssize(call.lengths); ++row) {
     const Index length = call.lengths[row];
     if (auto failure = judge_row(scores.first(length), selected[row],
-                                 rounds ? FloatType::kF16 : FloatType::kF32, own)) {
+                                 profile.scores16 ? FloatType::kF16 : FloatType::kF32, own)) {
       failure->step = length;
       failure->sequence = row;
       failure->place = fmt::format("row {}, of {} score{}", row, length, length == 1 ? "" : "s");

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <utility>
 
 namespace scissorhands {
@@ -53,10 +54,10 @@ Admissibility test_admissibility(std::span<const Candidate> candidates, TieOrder
 }
 
 std::string describe_choice(const Candidate& dropped, const Candidate& kept,
-                            std::string_view score_name) {
-  const auto text_of = [](const ScoreInterval& score) {
+                            std::string_view score_name, double least_score) {
+  const auto text_of = [&](const ScoreInterval& score) {
     if (score.low == 0 && score.high == 0) return std::string("0");
-    return fmt::format("{:.7g} to {:.7g}", score.low, score.high);
+    return fmt::format("{:.7g} to {:.7g}", std::max(score.low, least_score), score.high);
   };
   return fmt::format("dropped position {} ({} {}) but kept position {} ({})", dropped.position,
                      score_name, text_of(dropped.score), kept.position, text_of(kept.score));

@@ -2,6 +2,7 @@
 // lead to it. The tokens with the lowest scores go.
 #pragma once
 
+#include <cmath>
 #include <span>
 #include <string>
 
@@ -35,8 +36,9 @@ struct Admissibility {
 
 Admissibility test_admissibility(std::span<const Candidate> candidates, TieOrder ties);
 
-/// As in "dropped position 3 (attention 0.5 to 0.6) but kept position 1 (0.1 to 0.2)".
+/// As in "dropped position 3 (attention 0.5 to 0.6) but kept position 1 (0.1 to 0.2)". An allowance
+/// for underflow may reach below the least that a score can be, and that part is not shown.
 std::string describe_choice(const Candidate& dropped, const Candidate& kept,
-                            std::string_view score_name);
+                            std::string_view score_name, double least_score = -INFINITY);
 
 }  // namespace scissorhands

@@ -73,7 +73,7 @@ std::vector<Fault> key_faults() {
   return {
       {"knorm-l1", "knorm", "The norm sums the elements' sizes",
        [](Parts& p) { p.compressor.square = [](float x) { return std::abs(x); }; }},
-      {"knorm-squares-overflow", "knorm", "A square beyond fp16's range is infinite",
+      {"knorm-squares-overflow", "knorm-scores16", "A square beyond fp16's range is infinite",
        [](Parts& p) {
          p.compressor.square = [](float x) { return x * x > 65504 ? INFINITY : x * x; };
        }},

@@ -43,9 +43,11 @@ class Scorer {
     return {wide.begin(), wide.end()};
   }
 
+  /// Squares are stored too, where they fit.
   float norm(const Floats& x) const {
-    return stored(std::sqrt(
-        stored(sum(config_.head_dim, [&](Index i) { return stored(parts_.square(x[i])); }))));
+    const auto kept = [&](float wide) { return std::isinf(stored(wide)) ? wide : stored(wide); };
+    return stored(
+        std::sqrt(kept(sum(config_.head_dim, [&](Index i) { return kept(parts_.square(x[i])); }))));
   }
 
   Floats unit(Floats x) const {

@@ -46,7 +46,7 @@ class H2oRule final : public OneAStepRule {
 
   std::string explain(const Candidate& dropped, const Candidate& kept,
                       Index /*step*/) const override {
-    return describe_choice(dropped, kept, "summed attention") +
+    return describe_choice(dropped, kept, "summed attention", 0) +
            "; the least sum goes, and of equals the oldest";
   }
 

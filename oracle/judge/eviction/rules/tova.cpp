@@ -22,7 +22,7 @@ class TovaRule final : public OneAStepRule {
 
   std::string explain(const Candidate& dropped, const Candidate& kept,
                       Index /*step*/) const override {
-    return describe_choice(dropped, kept, "attention") +
+    return describe_choice(dropped, kept, "attention", 0) +
            "; the least at this step goes, and of equals the oldest";
   }
 
