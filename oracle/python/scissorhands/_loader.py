@@ -69,14 +69,20 @@ def digest_of_sources() -> str:
     return hashlib.sha256(b"".join(sorted(file.read_bytes() for file in own))).hexdigest()
 
 
-def main(file: Path, name: str) -> None:
+def become_worker(file: Path) -> socket.socket:
+    """Prepares this process to run the user's file, and returns its channel to the oracle."""
     ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)  # a hang must not outlive its keeper
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     sys.stdout = sys.stderr  # the same place already, but this one is not buffered
     sys.dont_write_bytecode = True  # which would hide an edit made within the same second
     sys.argv = [str(file)]
-    with socket.socket(fileno=DESCRIPTOR) as channel:
-        channel.set_inheritable(False)
+    channel = socket.socket(fileno=DESCRIPTOR)
+    channel.set_inheritable(False)
+    return channel
+
+
+def main(file: Path, name: str) -> None:
+    with become_worker(file) as channel:
         card = card_of_worker()
         try:
             if card:

@@ -1,16 +1,12 @@
 """A worker process: finds the eviction policy in a file, and serves it."""
 
-import ctypes
 import hashlib
 import inspect
-import signal
-import socket
-import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from scissorhands._loader import DESCRIPTOR, PR_SET_PDEATHSIG, digest_of_sources, import_file
+from scissorhands._loader import become_worker, digest_of_sources, import_file
 from scissorhands._policy import PolicyServer
 from scissorhands._protocol import converse
 from scissorhands._results import WrongForm
@@ -36,13 +32,7 @@ def find_policy(file: Path, name: str) -> Callable[..., Any]:
 
 
 def main(file: Path, name: str) -> None:
-    # A function that never returns must end with the command, and Ctrl-C needs no traceback.
-    ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
-    # Prints come at once, and no stale bytecode can hide an edit.
-    sys.stdout, sys.dont_write_bytecode, sys.argv = sys.stderr, True, [str(file)]
-    with socket.socket(fileno=DESCRIPTOR) as channel:
-        channel.set_inheritable(False)
+    with become_worker(file) as channel:
         try:
             server = PolicyServer(find_policy(file, name))
         except Exception as error:
