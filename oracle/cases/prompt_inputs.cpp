@@ -74,9 +74,15 @@ class PromptHead {
   /// put that guard against a division by zero in different places.
   double any_norm(Random& random) const {
     const FloatType type = plan_.setup.type;
-    const bool scores_in_fp16 = plan_.profile.scores16 && type != FloatType::kBF16;
-    const double least = scores_in_fp16 ? -5 : type == FloatType::kF16 ? -16 : -20;
-    const double most = scores_in_fp16 ? 14.9 : type == FloatType::kF16 ? 15.9 : 60;
+    const Profile& profile = plan_.profile;
+    const bool squares_in_fp16 =
+        (profile.products16 || profile.logits16) && type != FloatType::kBF16;
+    const bool norms_in_fp16 = squares_in_fp16 || (profile.scores16 && type != FloatType::kBF16);
+    const double least = norms_in_fp16 ? -5 : type == FloatType::kF16 ? -16 : -20;
+    const double most = squares_in_fp16           ? 7
+                        : norms_in_fp16           ? 14.9
+                        : type == FloatType::kF16 ? 15.9
+                                                  : 60;
     if (random.chance(styled({0.1, 0, 0, 0, 0.02}))) return 0;
     const double from = styled({-2, least, least, most - 2, least});
     const double to = styled({2, most, least + 3, most, most});

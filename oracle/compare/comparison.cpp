@@ -80,8 +80,8 @@ class JudgedAttention final : public Attention {
     result_.reason = outcome.reason;
     if (outcome.failure) result_.counterexample = isolate(*outcome.failure, layer, setup, q, k, v);
     if (outcome.verdict != Verdict::kPass) throw Stop();
-    if (outcome.tally.evictions > 0 && !has_evicted_[layer]) {
-      has_evicted_[layer] = true;  // the judge holds all of a layer's heads to one schedule
+    if (q.rows() > setup.options.budget && !has_evicted_[layer]) {
+      has_evicted_[layer] = true;  // the judge holds all of a layer's heads to one budget
       result_.heads_that_evicted += config_.heads.kv_heads;
     }
     on_layer_();

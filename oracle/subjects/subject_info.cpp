@@ -152,6 +152,8 @@ void narrow_to_policy(Support& support) {
     // A quantiser would blur the positions, and one element at least must stay a real value.
     std::erase_if(support.formats, is_quantised);
     std::erase_if(support.head_dims, [](Index dim) { return dim <= kPositionColumns; });
+    if (support.head_dims.empty())
+      throw InputError("positions_in_values: needs a head dimension above {}", kPositionColumns);
   }
 }
 

@@ -136,6 +136,7 @@ def test_the_other_commands_and_tasks_take_it_too(result, task):
         ("exit(3)", "SystemExit"),
         ("np.arange(len(attention))", "it kept 21 tokens, and the budget is 20"),
         ("attention > -1", "it kept 21 tokens, and the budget is 20"),
+        ("attention + np.inf", "it protects 21 tokens, and the budget is 20"),
         ("attention[1:]", "it returned 20 scores for 21 tokens"),
         ("attention[1:] > 0", "it returned a mask of 20 for 21 tokens"),
         ("attention * np.nan", "the score at index 0 is NaN"),

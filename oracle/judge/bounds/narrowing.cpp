@@ -41,6 +41,14 @@ Rounding rounding_of_scores(const Arithmetic& arithmetic, double times) {
   return all;
 }
 
+Rounding rounding_of_wide_products(const Arithmetic& arithmetic, double terms) {
+  Rounding all;
+  if (arithmetic.profile.tf32) all.then(kTf32, 2);
+  if (arithmetic.profile.products16) all.then(to_16_bits(arithmetic));
+  if (arithmetic.profile.logits16) all.then(to_16_bits(arithmetic), terms + 2);
+  return all;
+}
+
 ProductRounding rounding_of_products(const Arithmetic& arithmetic, Index head_dim, double scale,
                                      bool has_token_scales) {
   const Profile& profile = arithmetic.profile;

@@ -61,6 +61,9 @@ Rounding to_16_bits(const Arithmetic& arithmetic);
 /// What `scores16` adds if a number on the way to a score is stored so many times.
 Rounding rounding_of_scores(const Arithmetic& arithmetic, double times);
 
+/// What the profile adds to a sum of `terms` products of numbers that have all of float32's bits.
+Rounding rounding_of_wide_products(const Arithmetic& arithmetic, double terms);
+
 /// Of a logit before its cap and bias. It includes the roundings of float32.
 ProductRounding rounding_of_products(const Arithmetic& arithmetic, Index head_dim, double scale,
                                      bool has_token_scales);

@@ -19,6 +19,16 @@ Rounding rounding_of_steps(const Arithmetic& arithmetic, double in_float32, doub
   return all;
 }
 
+/// Of a dot product of `dim` terms and `further` operations on it. The absolute part is for each
+/// term, whose own product and addition may underflow.
+Rounding rounding_of_dot(const Arithmetic& arithmetic, double dim, double further, double stored) {
+  Rounding all{rounding_of_steps(arithmetic, dim - 1, 0).relative};
+  all.then(rounding_of_steps(arithmetic, further + 2, stored));
+  all.then(rounding_of_wide_products(arithmetic, dim));
+  all.absolute *= 1 + all.relative;
+  return all;
+}
+
 /// Only these elements of each key can underflow in a product.
 Eigen::ArrayXd nonzero_elements(const MatrixView& keys) {
   return (keys.array() != 0).rowwise().count().cast<double>();
@@ -32,12 +42,15 @@ Intervals norms_of(const MatrixView& keys, const Arithmetic& arithmetic) {
   const double longest = largest_finite(arithmetic.narrow_type()) / 2;
   if (arithmetic.profile.scores16 && std::sqrt(squares.maxCoeff()) > longest)
     throw Unsupported("outside the bound's domain: twice a key's norm does not fit 16 bits");
+  const bool has_narrow_products = arithmetic.profile.products16 || arithmetic.profile.logits16;
+  if (has_narrow_products && squares.maxCoeff() > longest)
+    throw Unsupported(
+        "outside the bound's domain: twice a key's squared norm does not fit 16 bits");
   // The squares are stored, and so is their sum. Each square and each addition may underflow.
-  const double relative =
-      rounding_of_steps(arithmetic, static_cast<double>(keys.cols()), 2).relative;
+  const auto dim = static_cast<double>(keys.cols());
+  const Rounding summing = rounding_of_dot(arithmetic, dim, 0, 2);
   const Eigen::ArrayXd error =
-      relative * squares +
-      (1 + relative) * rounding_of_steps(arithmetic, 2, 2).absolute * nonzero_elements(keys);
+      summing.relative * squares + summing.absolute * nonzero_elements(keys);
   // A root may be the reciprocal of a reciprocal root, each of them good to 2 ulp.
   const Rounding root{rounding_of_steps(arithmetic, 8, 1).relative};
   return {root.least<Eigen::ArrayXd>((squares - error).max(0.0).sqrt()),
@@ -72,7 +85,9 @@ Intervals keydiff_scores(const MatrixView& keys, const Arithmetic& arithmetic) {
   const double depth =
       std::min(n, static_cast<double>(arithmetic.profile.depth.value_or(keys.rows())));
   const RowVector centre = units.colwise().mean();
-  const double summing = rounding_of_steps(arithmetic, depth + 2, 0).relative;
+  // The mean may be a product with ones, whose other operand tf32 cuts.
+  const double cut = arithmetic.profile.tf32 ? 0x1p-10 : 0;
+  const double summing = (1 + rounding_of_steps(arithmetic, depth + 2, 0).relative) * (1 + cut) - 1;
   const Rounding storing = rounding_of_steps(arithmetic, 2, 2);
   RowVector delta = ((1 + r) * (1 + summing) - 1).matrix().transpose() * sizes / n;
   delta += storing.relative * (centre.cwiseAbs() + delta);
@@ -82,12 +97,11 @@ Intervals keydiff_scores(const MatrixView& keys, const Arithmetic& arithmetic) {
   // that divides by the key's norm only at the end magnifies what underflowed before.
   const RowVector reach = centre.cwiseAbs() + delta;
   const auto dim = static_cast<double>(keys.cols());
-  const double cosine = rounding_of_steps(arithmetic, dim + 12, 5).relative;
-  const double underflow = rounding_of_steps(arithmetic, 4, 5).absolute;
+  const Rounding cosine = rounding_of_dot(arithmetic, dim, 12, 5);
   const Eigen::ArrayXd error =
       (sizes * delta.transpose()).array() +
-      ((1 + r) * (1 + cosine) - 1) * (sizes * reach.transpose()).array() +
-      (1 + cosine) * underflow * elements * std::max(1.0, reach.norm()) / norms.min(1.0);
+      ((1 + r) * (1 + cosine.relative) - 1) * (sizes * reach.transpose()).array() +
+      cosine.absolute * elements * std::max(1.0, reach.norm()) / norms.min(1.0);
   const Eigen::ArrayXd score = -(units * centre.transpose()).array();
   const double length = std::max(centre.norm(), kLeastNorm);
   return {(score - error) / length, (score + error) / length};

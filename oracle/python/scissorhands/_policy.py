@@ -106,6 +106,17 @@ def _read_answer(result: Any, tokens: int, budget: int) -> tuple[Floats, int]:
     return mask.astype(np.float64), count
 
 
+def _overprotection(all_scores: bytes, heads: Heads) -> Reply | None:
+    """The failure of the first head that protects more tokens than it may keep, if one does."""
+    starts = np.cumsum(heads.tokens) - heads.tokens
+    protected = np.add.reduceat(np.frombuffer(all_scores) == np.inf, starts)
+    if not (too_many := protected > heads.budget).any():
+        return None
+    row = int(too_many.argmax())
+    problem = f"it protects {protected[row]} tokens, and the budget is {heads.budget[row]}"
+    return heads.failure(row, problem)
+
+
 class PolicyServer:
     def __init__(self, function: Callable[..., Any]) -> None:
         self.function = function
@@ -156,6 +167,8 @@ class PolicyServer:
             is_nan = [np.isnan(np.frombuffer(own)) for own in scores]
             row = next(row for row, own in enumerate(is_nan) if own.any())
             return heads.failure(row, f"the score at index {is_nan[row].argmax()} is NaN")
+        if overprotection := _overprotection(all_scores, heads):
+            return overprotection
         return {
             "status": "ok",
             "token_scores": all_scores,

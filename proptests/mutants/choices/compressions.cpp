@@ -1,4 +1,6 @@
 // The variants of the toy compression.
+#include <bit>
+
 #include "proptests/mutants/choices/catalogue.hpp"
 
 namespace scissorhands::toy::choices {
@@ -8,6 +10,16 @@ void reorder(Parts& p, const char* policy) {
   p.policy = policy;
   p.compressor.reorders = true;
   p.compressor.newest_wins_ties = false;
+}
+
+float cut_to_tf32(float x) {
+  return std::bit_cast<float>(std::bit_cast<std::uint32_t>(x) & 0xFFFFE000U);
+}
+
+void use_tf32(Parts& p) {
+  p.policy = "keydiff";
+  p.compressor.multiply = [](float a, float b) { return cut_to_tf32(a) * cut_to_tf32(b); };
+  p.compressor.square = [](float x) { return cut_to_tf32(x) * cut_to_tf32(x); };
 }
 
 void store_in_16_bits(Parts& p) { p.compressor.store = narrowed; }
@@ -111,6 +123,7 @@ std::vector<CorrectVariant> correct_compressions() {
       {"keydiff", "strict", [](Parts& p) { p.policy = "keydiff"; }},
       {"keydiff-reordered", "strict", [](Parts& p) { reorder(p, "keydiff"); }},
       {"keydiff-scores16", "scores16", [](Parts& p) { narrow(p, "keydiff"); }},
+      {"keydiff-tf32", "tf32", use_tf32},
   };
 }
 

@@ -67,7 +67,8 @@ class Scorer {
       centre.push_back(
           over(sum(count, [&](Index j) { return averaged[j][i]; }), static_cast<float>(count)));
     const auto dot = [&](const Floats& a, const Floats& b) {
-      return stored(sum(config_.head_dim, [&](Index i) { return stored(a[i] * b[i]); }));
+      return stored(
+          sum(config_.head_dim, [&](Index i) { return stored(parts_.multiply(a[i], b[i])); }));
     };
     const Floats direction = unit(centre);
     Floats scores;

@@ -24,6 +24,7 @@ struct Compressor {
   bool reorders = false;
 
   // Scores of keys.
+  float (*multiply)(float, float) = [](float a, float b) { return a * b; };
   float (*square)(float) = [](float x) { return x * x; };
   float (*guard)(float norm) = [](float norm) { return std::max(norm, 1e-8F); };
   bool averages_unit_keys = true;
