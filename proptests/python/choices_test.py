@@ -27,7 +27,7 @@ def test_each_example_passes_and_gives_its_undetermined_share(example, name, pol
         (
             "H2o",
             "return scissorhands.positions_of(self.values)",
-            "return self.sums > 0",
+            "return self.sums / 2",
             "error",
             1,
         ),
