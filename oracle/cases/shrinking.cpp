@@ -113,6 +113,12 @@ std::vector<std::pair<Index, Index>> stretches(Index size) {
   return all;
 }
 
+void cut_rows(Plan& plan, Index most) {
+  for (CallPlan& call : plan.calls) {
+    for (RowPlan& row : call) row.length = std::min(row.length, most);
+  }
+}
+
 class Candidates {
  public:
   Candidates(const Plan& plan, const Support& support) : plan_(plan), support_(support) {}
@@ -169,22 +175,21 @@ class Candidates {
 
   void shorten_rows() {
     const Index longest = plan_.longest_row();
-    const auto offer_for_rows = [&](Index times, const std::function<void(RowPlan&)>& change) {
-      offer_reseeded(times, [&](Plan& plan) {
+    const auto offer_for_rows = [&](const std::function<void(RowPlan&)>& change) {
+      offer_reseeded(0, [&](Plan& plan) {
         for (CallPlan& call : plan.calls) std::ranges::for_each(call, change);
       });
     };
-    offer_for_rows(0, [&](RowPlan& row) {
+    offer_for_rows([&](RowPlan& row) {
       if (row.length < longest) row.length = std::min<Index>(row.length, 1);
     });
     const Index window = plan_.setup.attention.sliding_window;
     for (const Index most : smaller_sizes(longest, kLongestMiniature)) {
-      const auto cut = [most](RowPlan& row) { row.length = std::min(row.length, most); };
-      offer_for_rows(plan_.tokens() < 100 ? 3 : 0, cut);
+      offer_reseeded(plan_.tokens() < 100 ? 3 : 0, [most](Plan& plan) { cut_rows(plan, most); });
       if (window == 0) continue;
       // A fault at a window's edge needs the window to shrink with the row.
       offer([&](Plan& plan) {
-        for (CallPlan& call : plan.calls) std::ranges::for_each(call, cut);
+        cut_rows(plan, most);
         plan.setup.attention.sliding_window = std::max<Index>(1, window * most / longest);
       });
     }
@@ -192,7 +197,7 @@ class Candidates {
     for (const CallPlan& call : plan_.calls)
       queries = std::max(queries, std::ranges::max(call, {}, &RowPlan::queries).queries);
     for (const Index most : smaller_sizes(queries))
-      offer_for_rows(0, [most](RowPlan& row) { row.queries = std::min(row.queries, most); });
+      offer_for_rows([most](RowPlan& row) { row.queries = std::min(row.queries, most); });
   }
 
   /// A cut moves the boundary between the tokens that stay and those that go. So each is tried with
@@ -205,14 +210,9 @@ class Candidates {
     for (std::uint64_t i = 0; longest > 1 && i < miniatures; ++i)
       offer([&](Plan& plan) { make_choice_miniature(plan, {plan.calls[0][0].seed, i}); });
     for (const Index most : smaller_sizes(longest, 0)) {
-      const auto cut_rows = [most](Plan& plan) {
-        for (CallPlan& call : plan.calls) {
-          for (RowPlan& row : call) row.length = std::min(row.length, most);
-        }
-      };
       const auto cut = [&](Index keep, Index observe) {
         offer_reseeded(is_small ? 3 : 0, [&](Plan& plan) {
-          cut_rows(plan);
+          cut_rows(plan, most);
           plan.choice.keep = keep;
           plan.choice.observe = observe;
         });
@@ -220,7 +220,7 @@ class Candidates {
       // Of all inputs, a mass of ties fills a buffer with the fewest scores.
       if (plan_.role() == Role::kSelection && !is_small && most < longest - longest / 200) {
         offer_reseeded(5, [&](Plan& plan) {
-          cut_rows(plan);
+          cut_rows(plan, most);
           plan.inputs = InputKind::kTiedScores;
         });
       }

@@ -36,10 +36,10 @@ void judge_lse(double lse, double unit, const AttentionBound& bound, AttentionRu
 }  // namespace
 
 AttentionRuling judge_attention(const AttentionSpec& spec, const GroupCall& call,
-                                const HeldTokens& held, const Arithmetic& arithmetic) {
+                                const JudgedTokens& held, const Arithmetic& arithmetic) {
   const Index dim = held.keys.rows.cols();
   const auto [first, count] = visible_slots(spec, call.position, held.keys.positions);
-  const HeldTokens seen{
+  const JudgedTokens seen{
       {held.keys.rows.middleRows(first, count), held.keys.positions.subspan(first, count)},
       held.key_magnitudes.middleRows(first, count),
       held.values.middleRows(first, count),

@@ -30,6 +30,6 @@ struct AttentionRuling {
 
 /// Throws Unsupported if the inputs lie outside the bound's domain.
 AttentionRuling judge_attention(const AttentionSpec& spec, const GroupCall& call,
-                                const HeldTokens& held, const Arithmetic& arithmetic);
+                                const JudgedTokens& held, const Arithmetic& arithmetic);
 
 }  // namespace scissorhands

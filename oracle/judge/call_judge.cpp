@@ -118,11 +118,11 @@ CallJudge::HeadRuling CallJudge::judge_head(const AttentionCall& call,
   const Dequantised values(setup_, call.v, call.v_scale, setup_.value_dim(), seen);
   const std::vector<Index> positions = consecutive(first_seen, seen.tokens);
   const bool has_token_scales = setup_.features.scales == ScaleKind::kToken;
-  const HeldTokens held{{keys.rows, positions},
-                        keys.magnitudes,
-                        values.rows,
-                        values.magnitudes,
-                        has_token_scales ? values.scales : std::span<const double>()};
+  const JudgedTokens held{{keys.rows, positions},
+                          keys.magnitudes,
+                          values.rows,
+                          values.magnitudes,
+                          has_token_scales ? values.scales : std::span<const double>()};
   const Arithmetic arithmetic{profile_,
                               setup_.type,
                               output_type_,

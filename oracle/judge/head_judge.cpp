@@ -36,10 +36,10 @@ std::optional<Failure> HeadJudge::judge_step(const HeadStep& step) {
     return misstored;
   }
 
-  const HeldTokens held{{keys_.values(), evictions_.positions()},
-                        keys_.magnitudes(),
-                        values_.values(),
-                        values_.magnitudes()};
+  const JudgedTokens held{{keys_.values(), evictions_.positions()},
+                          keys_.magnitudes(),
+                          values_.values(),
+                          values_.magnitudes()};
   AttentionRuling ruling =
       judge_attention(attention_, {position, step.q, step.out}, held, arithmetic_);
   tally_.allowance_used = std::max(tally_.allowance_used, ruling.allowance_used);

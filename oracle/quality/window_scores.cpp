@@ -70,11 +70,6 @@ SweepUnit run_window(const Checkpoint& model, const Window& window,
 
 }  // namespace
 
-SweepUnit score_window(const Checkpoint& model, const Window& window,
-                       std::span<const CacheRequest> caches) {
-  return run_window(model, window, caches, std::vector<Runner>(caches.size()));
-}
-
 std::vector<SweepUnit> score_windows(const Checkpoint& model, std::span<const Window> windows,
                                      std::span<const CacheRequest> caches) {
   std::vector<std::vector<Runner>> runners(windows.size());

@@ -6,10 +6,8 @@
 
 namespace scissorhands {
 
-/// With the reference. KL and agreement are with the first of `caches`.
-SweepUnit score_window(const Checkpoint& model, const Window& window,
-                       std::span<const CacheRequest> caches);
-/// The same for each of several windows, which a policy in Python is asked about together.
+/// With the reference. KL and agreement are with the first of `caches`. A policy in Python is asked
+/// about all the windows together.
 std::vector<SweepUnit> score_windows(const Checkpoint& model, std::span<const Window> windows,
                                      std::span<const CacheRequest> caches);
 

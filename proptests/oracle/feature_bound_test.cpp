@@ -277,7 +277,7 @@ struct Head {
     const std::vector<Index> positions = consecutive(0, keys.rows());
     const Matrix key_sizes = keys.cwiseAbs();
     const Matrix value_sizes = values.cwiseAbs();
-    const HeldTokens held{{keys, positions}, key_sizes, values, value_sizes, value_scales};
+    const JudgedTokens held{{keys, positions}, key_sizes, values, value_sizes, value_scales};
     Arithmetic declared = arithmetic;
     declared.profile = Profile::parse(profile, "the test");
     return AttentionBounds(held, declared)

@@ -70,7 +70,7 @@ AttentionBound bound_of(const Matrix& keys, const Matrix& values, const Profile&
   const Positions positions = consecutive(0, keys.rows());
   const Matrix key_sizes = keys.cwiseAbs();
   const Matrix value_sizes = values.cwiseAbs();
-  const HeldTokens held{{keys, positions}, key_sizes, values, value_sizes};
+  const JudgedTokens held{{keys, positions}, key_sizes, values, value_sizes};
   const Arithmetic arithmetic{profile, FloatType::kF16};
   return AttentionBounds(held, arithmetic)
       .of({scale}, RowVector::Constant(keys.cols(), q), positions.back());

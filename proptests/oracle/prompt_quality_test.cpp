@@ -56,7 +56,7 @@ TEST_F(PromptQuality, SharingThePromptBetweenSettingsChangesNoScore) {
   for (const auto& [prompt, length] : {std::pair<Index, Index>{40, 70}, {1030, 1050}}) {
     const std::vector<CacheRequest> caches = settings(prompt);
     const Window window{std::span(text).first(length), prompt + 1};
-    const SweepUnit unit = score_window(model, window, caches);
+    const SweepUnit unit = score_windows(model, std::vector{window}, caches).front();
     for (std::size_t s = 0; s < caches.size(); ++s)
       EXPECT_NEAR(-unit.scores[s].main,
                   log_likelihood(window.tokens, prompt + 1, caches[s], length), 1e-9);

@@ -30,7 +30,7 @@ TEST_F(Quality, AWindowsScoresAreThoseOfTheWholeLogits) {
   // A vocabulary of several slices, and a window of several pieces.
   model.config.vocabulary = model.head.rows = model.token_embedding.rows = 4000;
   model = with_random_weights(model, 1);
-  const SweepUnit unit = score_window(model, {text, 5}, caches);
+  const SweepUnit unit = score_windows(model, std::vector<Window>{{text, 5}}, caches).front();
   const Matrix full = log_softmax(text, caches[0], 1100);
   for (std::size_t s = 0; s < caches.size(); ++s) {
     const Matrix own = log_softmax(text, caches[s], 1100);

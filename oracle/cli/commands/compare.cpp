@@ -1,5 +1,3 @@
-#include <algorithm>
-
 #include "oracle/cli/case_output.hpp"
 #include "oracle/cli/commands/commands.hpp"
 #include "oracle/cli/flags/cache_flags.hpp"
@@ -13,14 +11,6 @@
 
 namespace scissorhands {
 namespace {
-
-/// The default policy is the subject's, which is known only once that has started.
-Options compare_cache_options() {
-  Options options = subject_cache_options();
-  *std::ranges::find(options, "policy", &Option::name) = {
-      "policy", "P", "the subject's own, which is the default, or full"};
-  return options;
-}
 
 Exit run(Invocation& call) {
   constexpr std::array<std::string_view, 2> kScopes{"attention", "model"};
@@ -67,7 +57,7 @@ Command compare_command() {
                   {"batch", "N", "windows that a whole model runs side by side (default: 1)"},
                   type_option(),
                   tuning_option()} +
-          compare_cache_options() + Options{out_option("a failing case is saved"), junit_option()},
+          subject_cache_options() + Options{out_option("a failing case is saved"), junit_option()},
       .example = "scissorhands compare --model openai-community/gpt2 --max-tokens 512 --budget 25%",
       .run = run};
 }

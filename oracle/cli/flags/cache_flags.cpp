@@ -25,6 +25,7 @@ struct Choices {
   std::optional<std::string> default_kv, default_budget;
   std::string budget_help;
   bool has_prompts = false;
+  std::optional<std::string> default_policy = CacheRequest{}.policy;
 };
 
 Options options_with(const Choices& choices) {
@@ -37,7 +38,7 @@ Options options_with(const Choices& choices) {
                                     std::string(field.asking.help)});
     if (field.name == "policy") {
       option.help = fmt::format("{}", fmt::join(choices.policies, ", "));
-      option.fallback = CacheRequest{}.policy;
+      option.fallback = choices.default_policy;
     } else if (field.name == "kv") {
       option.help = fmt::format("{}{}", fmt::join(choices.formats, ", "),
                                 choices.default_kv ? "" : " (default: f64, or f16 on a device)");
@@ -130,10 +131,12 @@ Options subject_cache_options() {
   std::vector<std::string_view> formats;
   formats.reserve(kFormatCodes.size());
   for (const Code<KvFormat>& code : kFormatCodes) formats.push_back(name(code.value));
-  return options_with({.policies = {"scissorhands", "full"},
+  // The default policy is the subject's, which is known only once that has started.
+  return options_with({.policies = {"the subject's own, which is the default, or full"},
                        .formats = formats,
                        .default_kv = "f16",
-                       .default_budget = "20%"});
+                       .default_budget = "20%",
+                       .default_policy = std::nullopt});
 }
 
 void set_prompt(CacheRequest& request, Index whole_prompt, std::string_view what) {

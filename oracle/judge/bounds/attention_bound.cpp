@@ -51,7 +51,7 @@ bool is_power_of_two(double x) {
 
 /// True if the softmax has one term, whose logit is a product of powers of two. A kernel then
 /// takes that logit from itself with no rounding, however large it is.
-bool has_one_exact_logit(const AttentionSpec& spec, const RowVector& q, const HeldTokens& held) {
+bool has_one_exact_logit(const AttentionSpec& spec, const RowVector& q, const JudgedTokens& held) {
   if (held.values.rows() > 1 || spec.head.sink || spec.head.slope != 0 || spec.softcap > 0)
     return false;
   Index axis = 0;
@@ -63,7 +63,7 @@ bool has_one_exact_logit(const AttentionSpec& spec, const RowVector& q, const He
 
 }  // namespace
 
-AttentionBounds::AttentionBounds(const HeldTokens& held, const Arithmetic& arithmetic)
+AttentionBounds::AttentionBounds(const JudgedTokens& held, const Arithmetic& arithmetic)
     : held_(held),
       arithmetic_(arithmetic),
       u_(arithmetic.profile.unit_roundoff()),
@@ -121,10 +121,9 @@ void AttentionBounds::check_domain(const AttentionSpec& spec, const RowVector& q
               std::max(held_.keys.rows.cwiseAbs().maxCoeff(), held_.values.cwiseAbs().maxCoeff()) <=
                   largest,
           "a dequantised value does not fit 16 bits");
-  require(!(profile.products16 || profile.logits16) || 2 * product <= largest,
-          "2·Σ|q·k| does not fit 16 bits");
-  require(!(profile.scores16 && arithmetic_.stores_logits) || 2 * product <= largest,
-          "2·Σ|q·k| does not fit 16 bits");
+  const bool has_narrow_logits =
+      profile.products16 || profile.logits16 || (profile.scores16 && arithmetic_.stores_logits);
+  require(!has_narrow_logits || 2 * product <= largest, "2·Σ|q·k| does not fit 16 bits");
   require(!profile.p16 || held_.value_scales.empty() ||
               std::ldexp(arithmetic_.most_value_scale, static_cast<int>(profile.lag)) <= largest,
           "a weight times its token's scale does not fit 16 bits");

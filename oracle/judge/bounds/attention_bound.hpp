@@ -8,7 +8,7 @@
 namespace scissorhands {
 
 /// The tokens that a KV head holds, [n, D] each. Codec::read_back says what a magnitude is.
-struct HeldTokens {
+struct JudgedTokens {
   Keys keys;
   MatrixView key_magnitudes, values, value_magnitudes;
   std::span<const double> value_scales;  ///< of each token, if each has its own
@@ -26,7 +26,7 @@ struct AttentionBound {
 /// Bounds the query heads that see the same tokens. It keeps references to its arguments.
 class AttentionBounds {
  public:
-  AttentionBounds(const HeldTokens& held, const Arithmetic& arithmetic);
+  AttentionBounds(const JudgedTokens& held, const Arithmetic& arithmetic);
 
   /// For the query at `position`, whose mask must show all the tokens. Throws Unsupported if the
   /// inputs lie outside the bound's domain.
@@ -43,7 +43,7 @@ class AttentionBounds {
   /// Widens `bound` for a profile that rounds weights or values to fewer bits. `mass` is S.
   void add_narrowing(AttentionBound& bound, const RowVector& mass) const;
 
-  const HeldTokens& held_;
+  const JudgedTokens& held_;
   const Arithmetic& arithmetic_;
   // These have the names that docs/judging.md gives them.
   double u_, n_, depth_, rescales_;

@@ -12,6 +12,11 @@ namespace {
 constexpr Rounding kTf32{0x1p-10};
 constexpr Rounding kSum14{0x1p-13};
 
+Rounding to_16_bits(const Arithmetic& arithmetic) {
+  if (arithmetic.narrow_type() == FloatType::kBF16) return {0x1p-8, kTiny};
+  return {0x1p-11, 0x1p-25};
+}
+
 Rounding to_fp8(const Arithmetic& arithmetic) {
   return {ulp(1, *arithmetic.codes) / 2, ulp(0, *arithmetic.codes) / 2};
 }
@@ -28,11 +33,6 @@ void Rounding::then(const Rounding& other, double times) {
   const double growth = std::expm1(std::min(times * std::log1p(other.relative), kLargestLogarithm));
   relative += growth * (1 + relative);
   absolute = (absolute + times * other.absolute) * (1 + growth);
-}
-
-Rounding to_16_bits(const Arithmetic& arithmetic) {
-  if (arithmetic.narrow_type() == FloatType::kBF16) return {0x1p-8, kTiny};
-  return {0x1p-11, 0x1p-25};
 }
 
 Rounding rounding_of_scores(const Arithmetic& arithmetic, double times) {

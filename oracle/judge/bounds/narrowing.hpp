@@ -57,7 +57,6 @@ struct ProductRounding : Rounding {
   double per_query = 0;
 };
 
-Rounding to_16_bits(const Arithmetic& arithmetic);
 /// What `scores16` adds if a number on the way to a score is stored so many times.
 Rounding rounding_of_scores(const Arithmetic& arithmetic, double times);
 

@@ -33,10 +33,10 @@ Intervals snapkv_scores(const MatrixView& queries, const MatrixView& keys, Index
   Intervals sums{Eigen::ArrayXd::Zero(scored), Eigen::ArrayXd::Zero(scored)};
   for (Index row = 0; row < queries.rows(); ++row) {
     const Index seen = scored + row + 1;
-    const HeldTokens held{{keys.topRows(seen), std::span(positions).first(seen)},
-                          magnitudes.topRows(seen),
-                          no_values.topRows(seen),
-                          no_values.topRows(seen)};
+    const JudgedTokens held{{keys.topRows(seen), std::span(positions).first(seen)},
+                            magnitudes.topRows(seen),
+                            no_values.topRows(seen),
+                            no_values.topRows(seen)};
     const AttentionBounds bounds(held, arithmetic);
     for (Index head = 0; head < arithmetic.group; ++head) {
       const AttentionBound bound =
