@@ -41,6 +41,7 @@ scissorhands_tests(reference
           reference/options_test.cpp reference/step_bound_test.cpp reference/tasks_test.cpp
           reference/theory_test.cpp reference/tokenizer_test.cpp reference/transformer_test.cpp
           reference/eight_bits_test.cpp reference/prompt_policies_test.cpp
+          reference/families_test.cpp reference/strict_reading_test.cpp
   LIBRARIES sh::hub Boost::headers PkgConfig::libzip)
 
 find_package(BLAS REQUIRED)
@@ -65,7 +66,7 @@ scissorhands_tests(oracle
           oracle/coverage_test.cpp oracle/feature_bound_test.cpp oracle/fields_test.cpp
           oracle/files_test.cpp oracle/judge_test.cpp oracle/model_shape_test.cpp
           oracle/model_test.cpp oracle/pages_test.cpp oracle/prompt_quality_test.cpp
-          oracle/quality_test.cpp
+          oracle/families_test.cpp oracle/quality_test.cpp
           oracle/studies_test.cpp
   LIBRARIES sh::toy_attend sh::toy_choices)
 add_dependencies(oracle_tests example_plugin)

@@ -21,7 +21,7 @@ scissorhands_library(tensors
 scissorhands_library(checkpoint
   SOURCES checkpoint/checkpoint.cpp checkpoint/config.cpp checkpoint/families/*.cpp
           checkpoint/model_files.cpp checkpoint/pickle.cpp checkpoint/torch_file.cpp
-          checkpoint/weight_check.cpp checkpoint/zip_archive.cpp
+          checkpoint/weight_check.cpp checkpoint/weight_reader.cpp checkpoint/zip_archive.cpp
   PUBLIC sh::tensors
   PRIVATE PkgConfig::libzip)
 

@@ -1,82 +1,68 @@
 """Load a transformers causal language model so that every operation is in float64.
 
-Asking for `dtype=float64` is not enough: Llama and Qwen2 still compute RMSNorm, the rotary
-frequencies and the rotary angles in float32, and so does eager softmax outside GPT-2. This module
-selects `sdpa` attention and replaces the other two. The model's `.loss` stays float32, so take
-losses from the logits.
+Asking for `dtype=float64` is not enough: the models still compute RMSNorm, the rotary frequencies,
+the rotary angles and eager softmax in float32. Here transformers' own code runs unchanged, but gets
+float64 wherever it asks for float32. The model's `.loss` stays float32, so take losses from the
+logits.
 """
 
-import math
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
 
 import torch
-from torch import Tensor, nn
-from transformers import AutoModelForCausalLM, PreTrainedConfig, PreTrainedModel
-
-SUPPORTED_MODEL_TYPES = ("gpt2", "opt", "llama", "qwen2")
+from torch.overrides import TorchFunctionMode
+from transformers import AutoConfig, AutoModelForCausalLM, PreTrainedModel
 
 
-class Float64RMSNorm(nn.Module):
-    """RMSNorm without the round trip through float32."""
+class Widened(TorchFunctionMode):
+    """Turns each request for float32 into one for float64."""
 
-    def __init__(self, weight: nn.Parameter, epsilon: float) -> None:
-        super().__init__()
-        self.weight = weight
-        self.epsilon = epsilon
+    def __torch_function__(
+        self,
+        function: Callable[..., Any],
+        types: Any,
+        args: tuple[Any, ...] = (),
+        kwargs: dict[str, Any] | None = None,
+    ) -> Any:
+        def widen(value: Any) -> Any:
+            return torch.float64 if value is torch.float32 else value
 
-    def forward(self, hidden: Tensor) -> Tensor:
-        mean_square = hidden.square().mean(dim=-1, keepdim=True)
-        return self.weight * (hidden / torch.sqrt(mean_square + self.epsilon))
-
-
-class Float64RotaryEmbedding(nn.Module):
-    """The cosine and sine tables of RoPE, from float64 frequencies and angles."""
-
-    def __init__(self, frequencies: Tensor) -> None:
-        super().__init__()
-        self.frequencies = frequencies
-
-    def forward(self, hidden: Tensor, position_ids: Tensor) -> tuple[Tensor, Tensor]:
-        angles = position_ids.to(torch.float64).unsqueeze(-1) * self.frequencies.to(hidden.device)
-        angles = torch.cat((angles, angles), dim=-1)
-        return angles.cos(), angles.sin()
+        if function is torch.Tensor.float:
+            function = torch.Tensor.double
+        return function(
+            *map(widen, args), **{key: widen(value) for key, value in (kwargs or {}).items()}
+        )
 
 
-def inverse_frequencies(config: PreTrainedConfig) -> Tensor:
-    """Return the angle per position of each rotary pair, after the config's RoPE scaling."""
-    rope = config.rope_parameters
-    head_dim = getattr(config, "head_dim", None) or config.hidden_size // config.num_attention_heads
-    exponents = torch.arange(0, head_dim, 2, dtype=torch.float64) / head_dim
-    plain = float(rope["rope_theta"]) ** -exponents
-    if rope["rope_type"] == "default":
-        return plain
-    if rope["rope_type"] == "linear":
-        return plain / rope["factor"]
-    if rope["rope_type"] == "llama3":
-        low, high = rope["low_freq_factor"], rope["high_freq_factor"]
-        turns = rope["original_max_position_embeddings"] * plain / math.tau
-        blend = ((turns - low) / (high - low)).clamp(0.0, 1.0)
-        return (1.0 - blend) * plain / rope["factor"] + blend * plain
-    raise ValueError(f"no float64 version of rope_type {rope['rope_type']!r}")
+@contextmanager
+def only_float64() -> Iterator[None]:
+    usual = torch.get_default_dtype()
+    torch.set_default_dtype(torch.float64)
+    try:
+        with Widened():
+            yield
+    finally:
+        torch.set_default_dtype(usual)
 
 
 def load_float64(path_or_name: str) -> PreTrainedModel:
-    """Load a GPT-2, OPT, Llama or Qwen2 model from a folder or the hub, ready for inference."""
+    """Load a model from a folder or the hub, ready for inference."""
+    config = AutoConfig.from_pretrained(path_or_name)
+    # PyTorch's fused attention has no soft cap, and transformers then leaves the cap out.
+    attention = "eager" if getattr(config, "attn_logit_softcapping", None) else "sdpa"
     model, report = AutoModelForCausalLM.from_pretrained(
-        path_or_name, dtype=torch.float64, attn_implementation="sdpa", output_loading_info=True
+        path_or_name, dtype=torch.float64, attn_implementation=attention, output_loading_info=True
     )
-    if model.config.model_type not in SUPPORTED_MODEL_TYPES:
-        raise ValueError(f"no float64 version of model_type {model.config.model_type!r}")
     # transformers fills missing tensors with random values, which would pass for a reference.
     if report["missing_keys"]:
         raise ValueError(f"{path_or_name} lacks tensors: {sorted(report['missing_keys'])}")
 
-    for name, module in list(model.named_modules()):
-        kind = type(module).__name__
-        if kind.endswith("RMSNorm"):
-            model.set_submodule(name, Float64RMSNorm(module.weight, module.variance_epsilon))
-        elif kind.endswith("RotaryEmbedding"):
-            frequencies = inverse_frequencies(model.config)
-            # The replacement may differ from transformers' own formula only by float32 rounding.
-            torch.testing.assert_close(frequencies, module.inv_freq.double(), rtol=1e-5, atol=0.0)
-            model.set_submodule(name, Float64RotaryEmbedding(frequencies))
+    with only_float64():
+        for name, module in list(model.named_modules()):
+            if type(module).__name__.endswith("RotaryEmbedding"):
+                model.set_submodule(name, type(module)(model.config))
+    # OPT's outer model calls the decoder inside its base model directly.
+    decoder = model.get_decoder()
+    decoder.forward = only_float64()(decoder.forward)
     return model.eval().requires_grad_(False)

@@ -2,20 +2,25 @@
 
 Between them the checkpoints cover every supported architecture, storage type and container. The
 logits are computed from the files as written, so they include the rounding of the stored weights.
+Name some checkpoints to write only those.
 """
 
 import json
 import shutil
+import sys
+import tempfile
 import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 import torch
+from family_configs import family_configs
 from float64_model import load_float64
 from safetensors.torch import save_file
 from torch import Tensor, nn
 from transformers import (
+    AutoConfig,
     AutoModelForCausalLM,
     GPT2Config,
     LlamaConfig,
@@ -31,6 +36,8 @@ OUTPUT = Path(__file__).resolve().parent.parent / "golden" / "families"
 VOCAB_SIZE = 64
 MAX_POSITIONS = 64
 TOKEN_COUNT = 40
+# The longest sequence that the LongRoPE checkpoints turn by their short factors.
+SHORT_TOKEN_COUNT = 24
 
 
 @dataclass(frozen=True)
@@ -114,6 +121,30 @@ def save_pickle_shards(model: PreTrainedModel, folder: Path) -> None:
     save_config(model, folder)
 
 
+def saver_with_config(config: dict[str, object]) -> Callable[[PreTrainedModel, Path], None]:
+    """Safetensors, with a config.json that has these keys and no others."""
+
+    def save(model: PreTrainedModel, folder: Path) -> None:
+        model.save_pretrained(folder)
+        write_json(folder / "config.json", config)
+
+    return save
+
+
+def families_as_written() -> list[Family]:
+    """Those whose config.json is as a person or an older transformers would have written it."""
+    found = []
+    for name, keys in family_configs().items():
+        config = {"vocab_size": VOCAB_SIZE, "max_position_embeddings": MAX_POSITIONS, **keys}
+        with tempfile.TemporaryDirectory() as folder:
+            write_json(Path(folder, "config.json"), config)
+            parsed = AutoConfig.from_pretrained(folder)
+        if name == "llama-own-head":
+            parsed.tie_word_embeddings = False
+        found.append(Family(name, parsed, torch.bfloat16, saver_with_config(config)))
+    return found
+
+
 def families() -> list[Family]:
     gpt2 = {
         "vocab_size": VOCAB_SIZE,
@@ -181,6 +212,7 @@ def families() -> list[Family]:
         Family("llama3", llama3, torch.bfloat16, save_shards_with_older_config),
         Family("llama-linear", llama_linear, torch.float32, save_pickle_shards),
         Family("qwen2", qwen2, torch.bfloat16, save_safetensors),
+        *families_as_written(),
     ]
 
 
@@ -201,6 +233,8 @@ def randomize(model: PreTrainedModel) -> None:
                     parameter.normal_(0.0, 1.4 * parameter.shape[0] ** -0.5)
                 elif isinstance(module, nn.Linear):
                     parameter.normal_(0.0, 1.4 * parameter.shape[1] ** -0.5)
+                elif type(module).__name__.startswith("Gemma"):
+                    parameter.uniform_(-0.5, 0.5)  # its gains are stored less one
                 else:
                     parameter.uniform_(0.5, 1.5)
 
@@ -217,7 +251,7 @@ def expected_logits(folder: Path, saved: PreTrainedModel, tokens: Tensor) -> Ten
     torch.testing.assert_close(dict(model.state_dict()), stored, rtol=0.0, atol=0.0)
     logits = model(tokens.unsqueeze(0)).logits[0]
 
-    # Unpatched eager attention shows that neither sdpa nor a replaced module drops an option.
+    # Unpatched eager attention shows that neither sdpa nor the widening drops an option.
     # It is float64 throughout only for GPT-2.
     stock = AutoModelForCausalLM.from_pretrained(
         folder, dtype=torch.float64, attn_implementation="eager"
@@ -243,6 +277,8 @@ def write_family(family: Family) -> None:
 
     tokens = torch.randint(VOCAB_SIZE, (TOKEN_COUNT,))
     expected = {"tokens": tokens, "logits": expected_logits(folder, model, tokens)}
+    if "longrope" in family.name:
+        expected["short_logits"] = expected_logits(folder, model, tokens[:SHORT_TOKEN_COUNT])
     save_file(expected, folder / "expected.safetensors")
     print(f"{family.name}: {sum(path.stat().st_size for path in folder.iterdir())} bytes")
 
@@ -250,7 +286,8 @@ def write_family(family: Family) -> None:
 def main() -> None:
     torch.set_num_threads(1)
     for family in families():
-        write_family(family)
+        if family.name in sys.argv[1:] or not sys.argv[1:]:
+            write_family(family)
 
 
 if __name__ == "__main__":

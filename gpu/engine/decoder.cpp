@@ -18,6 +18,11 @@ RunSettings checked(const Weights& weights, const RunSettings& settings) {
       !std::ranges::all_of(settings.layers, matches)) {
     throw DeviceError("the caches do not have the model's shape");
   }
+  const Index window = weights.config.narrowest_window();
+  if (window > 0 && settings.most_positions > window) {
+    throw Unsupported("the decoder has no sliding window, so this model runs for at most " +
+                      std::to_string(window) + " tokens");
+  }
   require_room(weights.config, weights.type, settings);
   return settings;
 }

@@ -80,10 +80,18 @@ void stack(std::initializer_list<LinearWeights> parts, Format type, const Device
   }
 }
 
+void require_known_steps(const ModelConfig& config) {
+  std::string lacked = config.attention_softcap > 0 ? "a soft cap on attention" : "";
+  for (const std::string_view name : config.beyond_plain_decoder())
+    lacked.append(lacked.empty() ? "" : ", ").append(name);
+  if (!lacked.empty()) throw Unsupported("the decoder lacks what this model has: " + lacked);
+}
+
 }  // namespace
 
 Weights::Weights(ModelConfig description, Format activation_type, const MemoryChecks& checks)
     : config(std::move(description)), type(activation_type), memory(checks) {
+  require_known_steps(config);
   const auto matrix = [&](const char* name, Index rows, Index columns, bool bias = false) {
     if (std::max(rows, columns) > kLargestVocabulary) {
       throw Unsupported(std::string(name) + " have more than 2^24 rows or columns");

@@ -105,13 +105,13 @@ Benchmark run_benchmark(Subject& subject, const BenchRequest& request, const Pro
     const ModelConfig config = read_config(files[model.name] = model.config_file);
     for (const Job job : request.jobs) {
       for (const Index batch : request.batches) {
-        const CacheSetup setup{.batch = batch,
-                               .heads = config.heads,
-                               .type = request.type,
-                               .attention = attention_of(config, 0),
-                               .fill = std::nullopt,
-                               .tuning = request.tuning};
+        CacheSetup setup{.batch = batch,
+                         .heads = config.heads,
+                         .type = request.type,
+                         .fill = std::nullopt,
+                         .tuning = request.tuning};
         for (const Index context : request.contexts) {
+          setup.attention = attention_of(config, 0, context);
           add_rows(result.rows,
                    {.model = model.name, .job = job, .context = context, .setup = setup}, request);
         }

@@ -23,6 +23,9 @@ constexpr Index kPlainAttentionVersion = 2;
 constexpr Index kAttentionVersion = 3;
 constexpr Index kPromptVersion = 4;
 constexpr Index kSelectionVersion = 5;
+// A real model's layer may have a window or a cap, which a reader of version 1 would pass over.
+constexpr Index kCacheWithFeaturesVersion = 6;
+constexpr std::array<std::string_view, 2> kFeaturesOfCaches{"sliding_window", "softcap"};
 // In the order of Role.
 constexpr std::array kVersions{kCacheVersion, kAttentionVersion, kPromptVersion, kSelectionVersion};
 constexpr std::int32_t kReset = -1;
@@ -140,6 +143,25 @@ Case read_cache_case(const TensorFile& file) {
   return test;
 }
 
+Case read_cache_case_with_features(const TensorFile& file) {
+  Case test = read_cache_case(file);
+  for (const std::string_view name : kFeaturesOfCaches) {
+    const auto found = file.metadata.find(name);
+    if (found == file.metadata.end()) continue;
+    find_field(name)->read(test.setup, found->second,
+                           fmt::format("{}: {}", file.path.string(), name));
+  }
+  return test;
+}
+
+Index version_of(const Case& test) {
+  const bool has_features = std::ranges::any_of(kFeaturesOfCaches, [&](std::string_view name) {
+    return find_field(name)->text(test.setup).has_value();
+  });
+  if (test.role() == Role::kCache && has_features) return kCacheWithFeaturesVersion;
+  return kVersions[static_cast<std::size_t>(test.role())];
+}
+
 Case read_plain_attention_case(const TensorFile& file) {
   Case test{.setup = read_attention_setup(file, -1)};
   test.setup.batch = read_batch(file, "lengths", test.setup.heads);
@@ -178,7 +200,8 @@ std::vector<NamedTensor> tensors_of(const Case& test) {
 
 Case read_case(const TensorFile& file) {
   Case test;
-  switch (require_format(file, kFormat, kVersions.back())) {
+  switch (require_format(file, kFormat, kCacheWithFeaturesVersion)) {
+    case kCacheWithFeaturesVersion: return read_cache_case_with_features(file);
     case kCacheVersion: return read_cache_case(file);
     case kPlainAttentionVersion: return read_plain_attention_case(file);
     case kAttentionVersion: return read_attention_case(file);
@@ -192,7 +215,7 @@ Case read_case(const TensorFile& file) {
 Path save_case(const Case& test, const Path& folder) {
   using enum Field::Scope;
   Metadata metadata{{"format", std::string(kFormat)},
-                    {"version", std::to_string(kVersions[static_cast<std::size_t>(test.role())])},
+                    {"version", std::to_string(version_of(test))},
                     {"inputs", test.inputs}};
   for (const Field::Scope scope : {kCache, kAttention, kFeature, kPlacement, kSubject}) {
     if (scope == kCache && test.role() != Role::kCache) continue;

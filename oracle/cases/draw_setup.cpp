@@ -136,6 +136,7 @@ Plan start_plan(const Recipe& recipe, const Support& support) {
   const Index kv_heads = draw_size(recipe.kv_heads);
   const Index group = draw_size(recipe.group);
   set_heads(setup, support, kv_heads, group, draw_size(recipe.head_dim));
+  if (recipe.scale) setup.attention.scale = *recipe.scale;
   if (recipe.has_unusual_scale) {
     const Field& scale = *find_field("scale");
     scale.read(setup, draw::element(scale.unusual), scale.name);

@@ -65,13 +65,54 @@ void set_model_heads(Recipe& recipe, const ModelShape::Heads& heads) {
   recipe.setup.features.value_dim = heads.value_dim == shape.head_dim ? 0 : heads.value_dim;
 }
 
+/// Nothing if the loader would not take this config, as for another family or quantised weights.
+std::optional<ModelShape> shape_as_loaded(const JsonValue& json) {
+  try {
+    const ModelConfig model = read_config(json);
+    return ModelShape{.heads = {{model.heads, model.heads.head_dim}},
+                      .sliding_window = model.narrowest_window(),
+                      .softcap = model.attention_softcap,
+                      .query_scalar = model.query_scalar};
+  } catch (const InputError&) {
+    return std::nullopt;
+  }
+}
+
+ModelShape shape_by_common_keys(const JsonValue& config) {
+  const std::string family = config["model_type"].string_or("");
+  const Index query_heads =
+      size_in(config, {"num_attention_heads", "n_head", "n_heads", "num_heads"});
+  ModelShape model{
+      .heads = read_heads(config, family, query_heads),
+      .sliding_window = config["use_sliding_window"].boolean_or(true)
+                            ? config["sliding_window"].integer_or(0, 0)
+                            : 0,
+      .softcap = config["attn_logit_softcapping"].real_or(0),
+      .has_sinks = family == "gpt_oss",
+      .has_alibi = family == "bloom" || config["alibi"].boolean_or(false) ||
+                   (config["attn_config"] && config["attn_config"]["alibi"].boolean_or(false))};
+  if (model.softcap < 0) config["attn_logit_softcapping"].refuse("must not be negative");
+  if (const JsonValue scalar = config["query_pre_attn_scalar"]) {
+    if (scalar.real() <= 0) scalar.refuse("must be above zero");
+    model.query_scalar = scalar.real();
+  }
+  return model;
+}
+
 }  // namespace
+
+std::optional<double> ModelShape::own_scale() const {
+  if (!query_scalar || *query_scalar == static_cast<double>(heads.front().shape.head_dim))
+    return std::nullopt;
+  return 1 / std::sqrt(*query_scalar);
+}
 
 std::string ModelShape::describe() const {
   std::vector<std::string> parts = map_each(heads, [](const Heads& form) {
     return fmt::format("{} query heads on {} of dimension {}", form.shape.query_heads,
                        form.shape.kv_heads, form.shape.head_dim);
   });
+  if (const auto scale = own_scale()) parts.push_back(fmt::format("scale={:.6g}", *scale));
   if (sliding_window > 0) parts.push_back(fmt::format("sliding_window={}", sliding_window));
   if (softcap > 0) parts.push_back(fmt::format("softcap={}", softcap));
   if (has_sinks) parts.emplace_back("sink_logits");
@@ -82,6 +123,7 @@ std::string ModelShape::describe() const {
 std::vector<std::string> ModelShape::features_beyond(const Support& support) const {
   const AttendOnly form = support.attend_only.value_or(AttendOnly{});
   std::vector<std::string> missing;
+  if (own_scale() && support.declared.usual_scale != 0) missing.emplace_back("scale");
   if (sliding_window > 0 && !form.sliding_window.takes(sliding_window))
     missing.emplace_back("sliding_window");
   if (softcap > 0 && !form.softcap.takes(softcap)) missing.emplace_back("softcap");
@@ -116,6 +158,8 @@ void ModelShape::impose(Factors& factors, const Support& support) const {
     if (factor.name == "kv_heads" || factor.name == "group" || factor.name == "head_dim" ||
         factor.name == "value_dim")
       factor.levels.resize(1);
+    if (factor.name == "scale" && own_scale() && support.declared.usual_scale == 0)
+      factor.levels = {[scale = own_scale()](Recipe& recipe) { recipe.scale = scale; }};
   }
   factors.push_back(factor_of("model", taken, set_model_heads));
   if (!support.attend_only) return;
@@ -145,20 +189,8 @@ void ModelShape::impose(Factors& factors, const Support& support) const {
 ModelShape read_model_shape(const Path& config_file) {
   const JsonValue file = JsonValue::read(config_file);
   const JsonValue config = file["text_config"] ? file["text_config"] : file;
-  const std::string family = config["model_type"].string_or("");
-  const Index query_heads =
-      size_in(config, {"num_attention_heads", "n_head", "n_heads", "num_heads"});
-  ModelShape model{
-      .heads = read_heads(config, family, query_heads),
-      .sliding_window = config["use_sliding_window"].boolean_or(true)
-                            ? config["sliding_window"].integer_or(0, 0)
-                            : 0,
-      .softcap = config["attn_logit_softcapping"].real_or(0),
-      .has_sinks = family == "gpt_oss",
-      .has_alibi = family == "bloom" || config["alibi"].boolean_or(false) ||
-                   (config["attn_config"] && config["attn_config"]["alibi"].boolean_or(false))};
-  if (model.softcap < 0) config["attn_logit_softcapping"].refuse("must not be negative");
-  return model;
+  const std::optional<ModelShape> loaded = shape_as_loaded(config);
+  return loaded ? *loaded : shape_by_common_keys(config);
 }
 
 }  // namespace scissorhands

@@ -17,7 +17,10 @@ struct ModelShape {
   double softcap = 0;
   bool has_sinks = false;
   bool has_alibi = false;
+  std::optional<double> query_scalar;  ///< stands in for the head dimension in the scale
 
+  /// The factor on q·k, if it is not the usual one.
+  std::optional<double> own_scale() const;
   /// So that users can see whether the config was read as they meant.
   std::string describe() const;
   /// The keywords of the features that the model has and the subject does not take.

@@ -32,6 +32,7 @@ struct Recipe {
   SizeClass rows, kv_heads, group, head_dim;
   SizeClass length;  ///< of the longest row, or a whole cache's budget
   bool has_unusual_scale = false;
+  std::optional<double> scale;  ///< a model's own, in place of one that is drawn
 
   // These are for calls of attention.
   SizeClass queries;

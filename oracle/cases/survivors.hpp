@@ -17,8 +17,19 @@ class Survivors {
   void reset(Index sequence) { reference_.reset(sequence); }
 
  private:
-  /// Adds the feed's `row`, a step of `sequence`, to the call and then to the reference.
-  void add_step(const Feed& feed, Index row, Index sequence, AttentionCall& call);
+  /// What one sequence attends to at one step.
+  struct Step {
+    Index row = 0;                     ///< of the feed
+    std::vector<double> keys, values;  ///< [tokens, Hkv, D], the step's own token included
+    /// For each KV head, the first tokens that the kernel must not be given. A kernel counts its
+    /// window in rows, so once a cache has gaps it would see tokens that the window hides.
+    std::vector<Index> behind_window;
+  };
+
+  /// Gives the reference the feed's `row`, which is a step of `sequence`.
+  Step take_step(const Feed& feed, Index row, Index sequence);
+  /// A row for each step, without its first `left_out` tokens.
+  AttentionCall call_of(std::span<const Step> steps, const Feed& feed, Index left_out) const;
 
   CacheSetup setup_;
   BatchCache reference_;

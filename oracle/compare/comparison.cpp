@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "reference/cache/windowed_layers.hpp"
 #include "reference/transformer/attention.hpp"
 
 namespace scissorhands {
@@ -65,8 +66,8 @@ class JudgedAttention final : public Attention {
   Matrix attend(Index layer, const Matrix& q, const Matrix& k, const Matrix& v) override {
     CacheSetup setup{.heads = config_.heads,
                      .type = request_.type,
-                     .attention = attention_of(config_, layer),
-                     .options = request_.cache.resolve(q.rows(), config_.layers)[layer],
+                     .attention = attention_of(config_, layer, q.rows()),
+                     .options = options_of_layers(request_.cache, config_, q.rows())[layer],
                      .tuning = request_.tuning};
     setup.options = subject_.info().support.for_subject(setup.options, q.rows());
     require_fit(q, "query", layer, setup, kv_format_of(setup.type));

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <deque>
 
+#include "reference/cache/windowed_layers.hpp"
+
 namespace scissorhands {
 namespace {
 
@@ -14,10 +16,10 @@ std::vector<CacheSetup> setups_of(const ModelSubject& subject, const DeviceReque
                                   Index length, Index longest) {
   const ModelConfig& config = subject.config();
   std::vector<CacheSetup> setups;
-  for (const CacheOptions& options : request.cache.resolve(length, config.layers)) {
+  for (const CacheOptions& options : options_of_layers(request.cache, config, length)) {
     setups.push_back({.heads = config.heads,
                       .type = subject.type(),
-                      .attention = attention_of(config, std::ssize(setups)),
+                      .attention = attention_of(config, std::ssize(setups), longest),
                       .options = subject.support().for_subject(options, longest),
                       .tuning = request.tuning});
   }

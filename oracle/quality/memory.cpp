@@ -8,11 +8,11 @@
 namespace scissorhands {
 
 MemoryEstimate estimate_memory(const MemoryRequest& request) {
-  const Index full =
-      full_cache_bytes(request.cache, request.heads, request.layers, request.context);
-  const Index budgeted = cache_bytes(request.cache, request.heads, request.layers, request.context);
-  MemoryEstimate estimate{.request = request,
-                          .budget = mean_budget(request.cache, request.layers, request.context)};
+  const Index full = full_cache_bytes(request.cache, request.model, request.context);
+  const Index budgeted = cache_bytes(request.cache, request.model, request.context);
+  MemoryEstimate estimate{
+      .request = request,
+      .budget = mean_budget(request.cache, request.model.layers, request.context)};
   if (__builtin_mul_overflow(full, request.batch, &estimate.full_bytes) ||
       __builtin_mul_overflow(budgeted, request.batch, &estimate.cache_bytes)) {
     throw InputError("--batch: the caches would take more than 2^63 bytes; check the sizes");

@@ -7,8 +7,7 @@
 namespace scissorhands {
 
 struct MemoryRequest {
-  Index layers = 0;
-  HeadShape heads;
+  ModelConfig model;  ///< only its layers, heads and windows count
   Index batch = 1;
   Index context = 0;
   CacheRequest cache;

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 namespace scissorhands {
 namespace {
 
@@ -9,6 +11,14 @@ std::string describe_budget(const CacheRequest& cache, std::optional<Index> toke
   if (!tokens) return "-";
   const std::string asked = cache.budget.text();
   return asked.ends_with('%') ? fmt::format("{} ({})", *tokens, asked) : asked;
+}
+
+std::string describe_windows(const ModelConfig& model) {
+  const Index window = model.narrowest_window();
+  if (window == 0) return "";
+  return fmt::format(
+      "{} of the {} layers have a sliding window, and hold at most {} in either cache.\n",
+      std::ranges::count(model.sliding_windows, window), model.layers, counted(window, "token"));
 }
 
 }  // namespace
@@ -26,24 +36,26 @@ Section present(const MemoryEstimate& estimate) {
                      {request.cache.policy, describe_budget(request.cache, estimate.budget), kv,
                       in_binary_units(estimate.cache_bytes), with_commas(estimate.cache_bytes),
                       batch(estimate.largest_batch)}}};
-  return {.title = "Memory",
-          .headline = fmt::format("{} of {}: {}", counted(request.batch, "sequence"),
-                                  counted(request.context, "token"),
-                                  describe_saving(estimate.cache_bytes, estimate.full_bytes)),
-          .tables = {table},
-          .details = request.weight_bytes
-                         ? fmt::format("The largest batch is what fits in {} beside {} of weights, "
-                                       "with nothing for activations.\n",
-                                       in_binary_units(request.device_bytes),
-                                       in_binary_units(*request.weight_bytes))
-                         : "",
-          .json = {{"full_bytes", estimate.full_bytes},
-                   {"cache_bytes", estimate.cache_bytes},
-                   {"budget", estimate.budget},
-                   {"weight_bytes", request.weight_bytes},
-                   {"device_bytes", request.device_bytes},
-                   {"largest_full_batch", estimate.largest_full_batch},
-                   {"largest_batch", estimate.largest_batch}}};
+  return {
+      .title = "Memory",
+      .headline = fmt::format("{} of {}: {}", counted(request.batch, "sequence"),
+                              counted(request.context, "token"),
+                              describe_saving(estimate.cache_bytes, estimate.full_bytes)),
+      .tables = {table},
+      .details = describe_windows(request.model) +
+                 (request.weight_bytes
+                      ? fmt::format("The largest batch is what fits in {} beside {} of weights, "
+                                    "with nothing for activations.\n",
+                                    in_binary_units(request.device_bytes),
+                                    in_binary_units(*request.weight_bytes))
+                      : ""),
+      .json = {{"full_bytes", estimate.full_bytes},
+               {"cache_bytes", estimate.cache_bytes},
+               {"budget", estimate.budget},
+               {"weight_bytes", request.weight_bytes},
+               {"device_bytes", request.device_bytes},
+               {"largest_full_batch", estimate.largest_full_batch},
+               {"largest_batch", estimate.largest_batch}}};
 }
 
 std::string describe_saving(Index cache_bytes, Index full_bytes) {

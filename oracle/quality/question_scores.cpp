@@ -10,6 +10,7 @@
 #include "reference/cache/layer_feed.hpp"
 #include "reference/transformer/forward.hpp"
 #include "reference/transformer/head.hpp"
+#include "reference/transformer/rotation.hpp"
 
 namespace scissorhands {
 namespace {
@@ -63,7 +64,10 @@ class Forest final : public Attention {
         targets.push_back(choice.tokens[position + 1]);
       }
     }
+    lengths_.resize(tokens.size(), tree.start->length_of(0));
   }
+
+  Index length_of(Index row) const override { return lengths_[row]; }
 
   Matrix attend(Index layer, const Matrix& q, const Matrix& k, const Matrix& v) override {
     Matrix out(q.rows(), q.cols());
@@ -116,6 +120,7 @@ class Forest final : public Attention {
   }
 
   std::vector<Tree> trees_;
+  std::vector<Index> lengths_;  // for each row
   std::size_t most_branches_ = 0;
 };
 
@@ -200,7 +205,8 @@ std::shared_ptr<const ReferenceAttention> QuestionScorer::start_for(std::size_t 
     if (request.kind().has_budget()) budgets.push_back(layer.budget);
   }
   Start& start = starts_[setting];
-  if (opened && start.caches && start.budgets == budgets && start.prompt == request.prompt_tokens)
+  if (opened && start.caches && start.budgets == budgets && start.prompt == request.prompt_tokens &&
+      !turns_differently(model_.config, start.caches->length_of(0), length))
     return start.caches;
   auto caches = std::make_shared<ReferenceAttention>(model_.config, request, length);
   if (opened) {

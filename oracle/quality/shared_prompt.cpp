@@ -25,14 +25,16 @@ class SharedPrompt::Listener final : public Attention {
     calls_.push_back({layer, q, k, v});
     return full_.attend(layer, q, k, v);
   }
+  Index length_of(Index row) const override { return full_.length_of(row); }
 
  private:
   ReferenceAttention full_;
   std::vector<Call>& calls_;
 };
 
-SharedPrompt::SharedPrompt(const Checkpoint& model, std::span<const Token> prompt, KvFormat kv) {
-  Listener listener({model.config, {.policy = "full", .kv = kv}, std::ssize(prompt)}, calls_);
+SharedPrompt::SharedPrompt(const Checkpoint& model, std::span<const Token> prompt, KvFormat kv,
+                           Index length) {
+  Listener listener({model.config, {.policy = "full", .kv = kv}, length}, calls_);
   for (const Piece& piece : pieces_of({prompt}, kPiece)) {
     forward(model, piece.tokens, piece.start, listener);
   }

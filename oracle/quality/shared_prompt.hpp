@@ -14,7 +14,8 @@ Index common_prompt(std::span<const CacheRequest> caches);
 
 class SharedPrompt {
  public:
-  SharedPrompt(const Checkpoint& model, std::span<const Token> prompt, KvFormat kv);
+  /// The prompt begins a sequence of `length` tokens.
+  SharedPrompt(const Checkpoint& model, std::span<const Token> prompt, KvFormat kv, Index length);
 
   /// Leaves fresh caches of the same format as a forward pass over the prompt would.
   void show_to(Attention& caches) const;

@@ -18,6 +18,7 @@ class SideBySide final : public Attention {
       feeds_.push_back({{}, std::ssize(tokens), std::ssize(window.tokens)});
       tokens.insert(tokens.end(), window.tokens.begin(), window.tokens.end());
       std::ranges::copy(consecutive(0, feeds_.back().rows), std::back_inserter(positions));
+      lengths_.resize(tokens.size(), feeds_.back().rows);
     }
   }
 
@@ -27,6 +28,8 @@ class SideBySide final : public Attention {
     feed_together(feeds_, q, k, v, out);
     return out;
   }
+
+  Index length_of(Index row) const override { return lengths_[row]; }
 
   std::vector<Matrix> by_window(const Matrix& hidden) const {
     return map_each(feeds_, [&](const LayerFeed& feed) -> Matrix {
@@ -40,6 +43,7 @@ class SideBySide final : public Attention {
  private:
   std::vector<ReferenceAttention> caches_;
   std::vector<LayerFeed> feeds_;
+  std::vector<Index> lengths_;  // for each row
 };
 
 }  // namespace

@@ -13,7 +13,7 @@ Setting setting_of(const CacheRequest& cache, const ModelConfig& model, Index lo
   Setting setting{.policy = cache.policy,
                   .kv = std::string(name(cache.kv)),
                   .budget = mean_budget(cache, model.layers, longest),
-                  .cache_bytes = cache_bytes(cache, model.heads, model.layers, longest)};
+                  .cache_bytes = cache_bytes(cache, model, longest)};
   if (setting.budget) setting.budget_asked = cache.budget.text();
   setting.changes = describe_changes(cache);
   return setting;

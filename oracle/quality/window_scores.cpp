@@ -31,7 +31,7 @@ SweepUnit run_window(const Checkpoint& model, const Window& window,
   std::map<KvFormat, SharedPrompt> prompts;
   Stopwatch clock;
   for (const CacheRequest& cache : caches) {
-    prompts.try_emplace(cache.kv, model, window.tokens.first(prompt), cache.kv);
+    prompts.try_emplace(cache.kv, model, window.tokens.first(prompt), cache.kv, length);
   }
   const double share_of_prompts = clock.lap() / static_cast<double>(caches.size());
   for (Scores& scores : unit.scores) scores.seconds += share_of_prompts;

@@ -1,6 +1,7 @@
 #include "oracle/subjects/model_subject.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
@@ -24,6 +25,11 @@ ModelSubject::ModelSubject(Subject& subject, const ModelFiles& files, const Mode
     : subject_(subject), config_(config), type_(type), fill_(fill) {
   if (!subject.info().has_model) {
     throw Unsupported("the subject has no table 'model', so it can run attention only");
+  }
+  if (const auto beyond = config.beyond_plain_decoder(); is_judged() && !beyond.empty()) {
+    throw Unsupported(
+        fmt::format("the judge of whole models has no stage for {}; use --scope attention",
+                    fmt::join(beyond, ", ")));
   }
   if (is_judged()) taps_ = taps_of(config);
   Message request{

@@ -26,7 +26,8 @@ void check_layers(const CacheRequest& request, Index length, Index layers) {
   }
   // PyramidKV rounds each layer's budget alone.
   require(total % layers == 0 || request.policy == "pyramidkv", "the layers share a whole budget");
-  require(cache_bytes(request, {8, 2, 64}, layers, length) > 0, "a cache takes memory");
+  require(cache_bytes(request, {.layers = layers, .heads = {8, 2, 64}}, length) > 0,
+          "a cache takes memory");
 }
 
 void require_showable(const Section& section) {

@@ -48,7 +48,7 @@ TEST(DeviceCache, TakesTheBytesThatTheReferenceReports) {
                                    scratch);
       const CacheRequest request{.budget = Budget::of_tokens(600), .drop = drop, .kv = kv};
       EXPECT_EQ(static_cast<Index>(cache.cache_bytes()),
-                3 * cache_bytes(request, {8, 2, 72}, 1, 1000))
+                3 * cache_bytes(request, {.layers = 1, .heads = {8, 2, 72}}, 1000))
           << drop;
     }
   }

@@ -70,8 +70,12 @@ TEST_F(Comparisons, PlaceAFaultAndCutItDownToOneHead) {
 
 TEST(Memory, GivesThePapersFiguresForOpt175B) {
   constexpr Index kGiB = Index{1} << 30;
-  const MemoryEstimate estimate = estimate_memory(
-      {96, {96, 96, 128}, 128, 2048, {.kv = KvFormat::kF16}, 325 * kGiB, 640 * kGiB});
+  const MemoryEstimate estimate = estimate_memory({{.layers = 96, .heads = {96, 96, 128}},
+                                                   128,
+                                                   2048,
+                                                   {.kv = KvFormat::kF16},
+                                                   325 * kGiB,
+                                                   640 * kGiB});
   EXPECT_EQ(estimate.full_bytes, 1152 * kGiB);
   EXPECT_EQ(estimate.largest_full_batch, 35);
   EXPECT_EQ(estimate.cache_bytes, Index{128} * 96 * 96 * 411 * 518);

@@ -122,7 +122,7 @@ TEST(Baselines, NeedOnlyWhatTheyProtectAndReportTheirRealBytes) {
   EXPECT_TRUE(refuses([] { survivors({"streaming", Budget::of_tokens(3)}); }, "below the 4"));
   const auto bytes = [](const char* policy) {
     return cache_bytes({.policy = policy, .budget = Budget::of_tokens(9), .kv = KvFormat::kF16},
-                       {1, 1, 8}, 1, 100);
+                       {.layers = 1, .heads = {1, 1, 8}}, 100);
   };
   EXPECT_EQ(bytes("tova"), 10 * (32 + 4));
   EXPECT_EQ(bytes("h2o"), 10 * (32 + 8));

@@ -32,9 +32,7 @@ TEST(Config, WhatIsNotImplementedIsRefusedByName) {
   EXPECT_TRUE(refuses_edit("gpt2", config, R"("gpt2")", R"("mamba")", "'mamba' is not supported"));
   EXPECT_TRUE(refuses_edit("gpt2", config, "gelu_new", "mish", "activation_function"));
   EXPECT_TRUE(
-      refuses_edit("llama3", config, R"("llama3")", R"("yarn")", "'yarn' is not supported"));
-  EXPECT_TRUE(refuses_edit("qwen2", config, R"("use_sliding_window": false)",
-                           R"("use_sliding_window": true)", "use_sliding_window"));
+      refuses_edit("llama3", config, R"("llama3")", R"("dynamic")", "'dynamic' is not supported"));
   EXPECT_TRUE(
       refuses_edit("opt", config, "{", R"({"quantization_config": {},)", "quantization_config"));
 }

@@ -57,8 +57,8 @@ TEST(EightBits, ZerosStayAndAScaleBeyondFloat32DoesNotFit) {
 TEST(EightBits, ARowTakesAByteAnElementAndItsScaleBesideAFullCacheOfF16) {
   for (const EightBits& bits : kEightBits) {
     const CacheRequest request{.policy = "full", .kv = bits.format};
-    EXPECT_EQ(cache_bytes(request, {1, 1, 64}, 1, 10), 10 * 2 * (64 + 4));
-    EXPECT_EQ(full_cache_bytes(request, {1, 1, 64}, 1, 10), 10 * 2 * 128);
+    EXPECT_EQ(cache_bytes(request, {.layers = 1, .heads = {1, 1, 64}}, 10), 10 * 2 * (64 + 4));
+    EXPECT_EQ(full_cache_bytes(request, {.layers = 1, .heads = {1, 1, 64}}, 10), 10 * 2 * 128);
   }
 }
 

@@ -58,11 +58,15 @@ TEST(LayerBudget, EachLayerHasItsOwnDropAndItsOwnLimits) {
 TEST(Footprint, CountsSlotsScalesPositionsAndCounters) {
   const HeadShape heads{12, 12, 64};
   // m = 205 and w = 400 take two one-byte counters.
-  EXPECT_EQ(cache_bytes(request({{"kv", "f16"}}), heads, 12, 2048), 144 * 411 * (256 + 4 + 2));
-  EXPECT_EQ(cache_bytes(request({{"kv", "int4"}}), heads, 12, 2048), 144 * 411 * (72 + 4 + 2));
-  EXPECT_EQ(cache_bytes(request({{"kv", "f16"}, {"drop", "1"}}), heads, 12, 2048),
-            144 * 411 * (256 + 4 + 50));
-  EXPECT_EQ(full_cache_bytes(request({{"kv", "int4"}}), heads, 12, 2048), 144 * 2048 * 256);
+  EXPECT_EQ(cache_bytes(request({{"kv", "f16"}}), {.layers = 12, .heads = heads}, 2048),
+            144 * 411 * (256 + 4 + 2));
+  EXPECT_EQ(cache_bytes(request({{"kv", "int4"}}), {.layers = 12, .heads = heads}, 2048),
+            144 * 411 * (72 + 4 + 2));
+  EXPECT_EQ(
+      cache_bytes(request({{"kv", "f16"}, {"drop", "1"}}), {.layers = 12, .heads = heads}, 2048),
+      144 * 411 * (256 + 4 + 50));
+  EXPECT_EQ(full_cache_bytes(request({{"kv", "int4"}}), {.layers = 12, .heads = heads}, 2048),
+            144 * 2048 * 256);
 }
 
 TEST(Storage, Int4TakesGroupsOf64AndGuardsFlatOnes) {

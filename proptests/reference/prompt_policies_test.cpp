@@ -304,7 +304,7 @@ TEST(Prompts, BytesAreThoseOfTheKeptAndTheLaterTokens) {
                         .kv = kv,
                         .prompt_tokens = 80,
                         .observe = 4},
-                       {4, 2, 8}, 3, 100);
+                       {.layers = 3, .heads = {4, 2, 8}}, 100);
   };
   for (const char* policy : {"snapkv", "knorm", "keydiff", "h2o", "scissorhands"})
     EXPECT_EQ(bytes(policy, 16), 6 * (16 + 20) * 32) << policy;

@@ -3,7 +3,6 @@
 #include "proptests/support/support.hpp"
 #include "reference/base/json.hpp"
 #include "reference/base/parallel.hpp"
-#include "reference/checkpoint/safetensors.hpp"
 #include "reference/transformer/forward.hpp"
 #include "reference/transformer/generate.hpp"
 #include "reference/transformer/head.hpp"
@@ -18,32 +17,6 @@ Checkpoint load(const std::string& folder) {
 double distance(const Matrix& a, const Matrix& b) {
   return (a - b).cwiseAbs().maxCoeff<Eigen::PropagateNaN>();
 }
-
-class Families : public testing::TestWithParam<std::string> {};
-
-TEST_P(Families, MatchTransformersInFloat64AtOnceAndTokenByToken) {
-  const std::string folder = "data/golden/families/" + GetParam();
-  const Checkpoint model = load(folder);
-  const TensorFile golden = read_safetensors(source_path(folder + "/expected.safetensors"));
-  const std::vector<double> ids = golden.tensors.at("tokens").values();
-  const std::vector<double> values = golden.tensors.at("logits").values();
-  const std::vector<Token> tokens(ids.begin(), ids.end());
-  const Matrix expected = Matrix::Map(values.data(), std::ssize(tokens), model.config.vocabulary);
-
-  for (const Index piece : {expected.rows(), Index{1}}) {
-    ReferenceAttention attention(model.config, full_cache_request(), expected.rows());
-    for (Index first = 0; first < expected.rows(); first += piece) {
-      const Matrix hidden =
-          forward(model, std::span(tokens).subspan(first, piece), first, attention);
-      ASSERT_LT(distance(logits(model, hidden), expected.middleRows(first, piece)), 1e-10);
-    }
-  }
-}
-
-INSTANTIATE_TEST_SUITE_P(, Families,
-                         testing::Values("gpt2", "gpt2-layer-scaled", "opt", "opt-post-norm",
-                                         "llama3", "llama-linear", "qwen2"),
-                         [](const auto& info) { return test_name(info.param); });
 
 TEST(TinyLlama, MatchesTheIndependentLikelihoodsUnderEverySetting) {
   const Checkpoint model = load("data/golden/tiny-llama");

@@ -10,6 +10,23 @@ namespace scissorhands {
 
 Path family_folder(const std::string& name) { return source_path("data/golden/families/" + name); }
 
+std::vector<std::string> family_names() {
+  std::set<std::string> names;
+  for (const auto& entry : std::filesystem::directory_iterator(family_folder("")))
+    names.insert(entry.path().filename());
+  return {names.begin(), names.end()};
+}
+
+Checkpoint load_family(const std::string& name) {
+  return load_checkpoint(ModelFiles::in_folder(family_folder(name)));
+}
+
+std::vector<Token> golden_tokens(const std::string& name) {
+  const TensorFile golden = read_safetensors(family_folder(name) / "expected.safetensors");
+  const std::vector<double> ids = golden.tensors.at("tokens").values();
+  return {ids.begin(), ids.end()};
+}
+
 Path write_wide_llama(const Scratch& scratch, double embedding_deviation) {
   constexpr Index kWidth = 192;
   constexpr Index kInner = 136;

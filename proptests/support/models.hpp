@@ -7,6 +7,11 @@
 namespace scissorhands {
 
 Path family_folder(const std::string& name);
+/// The name of each tiny checkpoint, in alphabetical order.
+std::vector<std::string> family_names();
+Checkpoint load_family(const std::string& name);
+/// The ids that a tiny checkpoint's golden logits are for.
+std::vector<Token> golden_tokens(const std::string& name);
 
 /// Writes a random two-layer Llama that is wider than a warp's share of a row, with three query
 /// heads of 64 on one KV head, and embeddings of this standard deviation.

@@ -60,8 +60,19 @@ inline double usual_scale(Index head_dim) { return 1 / std::sqrt(static_cast<dou
 
 /// The attention of a model's layer, counted from 0.
 inline AttentionSpec attention_of(const ModelConfig& model, Index layer) {
-  const double scale = model.scale_by_head_dim ? usual_scale(model.heads.head_dim) : 1;
-  return {.scale = model.scale_by_layer ? scale / static_cast<double>(layer + 1) : scale};
+  const double scalar = model.query_scalar.value_or(static_cast<double>(model.heads.head_dim));
+  const double scale = model.scale_by_head_dim ? 1 / std::sqrt(scalar) : 1;
+  return {.scale = model.scale_by_layer ? scale / static_cast<double>(layer + 1) : scale,
+          .softcap = model.attention_softcap,
+          .sliding_window = model.sliding_window(layer)};
+}
+
+/// The same for sequences of at most `length` tokens. A window that can hide none of them is left
+/// out, so that a subject without windows can run them.
+inline AttentionSpec attention_of(const ModelConfig& model, Index layer, Index length) {
+  AttentionSpec spec = attention_of(model, layer);
+  if (spec.sliding_window >= length) spec.sliding_window = 0;
+  return spec;
 }
 
 }  // namespace scissorhands

@@ -4,6 +4,7 @@
 
 #include "reference/base/errors.hpp"
 #include "reference/cache/policy.hpp"
+#include "reference/cache/windowed_layers.hpp"
 
 namespace scissorhands {
 namespace {
@@ -16,11 +17,16 @@ Index slots_of_head(const CacheOptions& layer, Index length) {
 
 }  // namespace
 
-Index cache_bytes(const CacheRequest& request, const HeadShape& heads, Index layers, Index length) {
-  const PolicyKind& kind = request.kind();
+Index cache_bytes(const CacheRequest& request, const ModelConfig& model, Index length) {
+  const HeadShape& heads = model.heads;
+  const std::vector<CacheOptions> layers = options_of_layers(request, model, length);
   Index total = 0;
-  for (const CacheOptions& layer : request.resolve(length, layers)) {
-    const Index slots = heads.kv_heads * slots_of_head(layer, length);
+  for (Index number = 0; number < model.layers; ++number) {
+    const CacheOptions& layer = layers[number];
+    const PolicyKind& kind = layer.kind();
+    const Index window = model.sliding_window(number);
+    const Index held = slots_of_head(layer, length);
+    const Index slots = heads.kv_heads * (window > 0 ? std::min(held, window) : held);
     const Index slot = 2 * codec_of(layer.kv).row_bytes(heads.head_dim) +
                        (layer.prompt > 0 ? 0 : kind.slot_bytes(layer));
     Index bytes = 0;
@@ -40,11 +46,10 @@ std::optional<Index> mean_budget(const CacheRequest& request, Index layers, Inde
   return total / layers;
 }
 
-Index full_cache_bytes(const CacheRequest& request, const HeadShape& heads, Index layers,
-                       Index length) {
+Index full_cache_bytes(const CacheRequest& request, const ModelConfig& model, Index length) {
   CacheRequest full = full_cache_request();
   full.kv = kv_format_of(usual_type_beside(request.kv));
-  return cache_bytes(full, heads, layers, length);
+  return cache_bytes(full, model, length);
 }
 
 }  // namespace scissorhands

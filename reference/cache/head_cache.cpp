@@ -60,6 +60,8 @@ Index HeadCache::advance(const MatrixView& q, const MatrixView& k, const MatrixV
       awaits_choice_ = is_asked_anyway || must_drop();
     } else if (must_drop()) {
       evict();
+    } else if (!kind_->has_budget()) {
+      drop_behind_window();
     }
   }
   return first;
@@ -158,6 +160,12 @@ void HeadCache::evict() {
   std::vector<Index> dropped;
   std::ranges::set_difference(positions_, kept, std::back_inserter(dropped));
   drop(dropped);
+}
+
+// This waits until there are many such tokens, since dropping moves all the others.
+void HeadCache::drop_behind_window() {
+  const Index behind = visible_slots(attention_, steps_, positions_).first;
+  if (behind >= kLongestRun) drop(consecutive(0, behind));
 }
 
 void HeadCache::drop(std::span<const Index> dropped) {

@@ -54,6 +54,8 @@ class HeadCache {
   Matrix attend(const MatrixView& q, const std::vector<std::vector<Index>>& hidden,
                 MutableMatrixView& out) const;
   void evict();
+  /// Frees the tokens that no later query can see, which changes no result.
+  void drop_behind_window();
   /// `dropped` are slots, ascending.
   void drop(std::span<const Index> dropped);
 

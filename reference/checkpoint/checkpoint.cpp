@@ -1,5 +1,6 @@
 #include "reference/checkpoint/checkpoint.hpp"
 
+#include <cstring>
 #include <set>
 
 #include "reference/base/errors.hpp"
@@ -7,12 +8,10 @@
 #include "reference/checkpoint/families/family.hpp"
 #include "reference/checkpoint/safetensors.hpp"
 #include "reference/checkpoint/torch_file.hpp"
-#include "reference/checkpoint/weight_check.hpp"
+#include "reference/checkpoint/weight_reader.hpp"
 
 namespace scissorhands {
 namespace {
-
-using Shards = std::vector<TensorFile>;
 
 Shards read_shards(const ModelFiles& files) {
   using Reader = TensorFile (*)(const Path&);
@@ -34,100 +33,100 @@ Shards read_shards(const ModelFiles& files) {
                    files.name());
 }
 
-/// Finds weights by their names in transformers, with or without the base model's prefix.
-class WeightReader {
- public:
-  WeightReader(const ModelFiles& files, const Shards& shards, const ModelConfig& config)
-      : model_(files.name()), shards_(shards), config_(config) {}
-
-  bool has(const std::string& name) const { return locate(name).first != nullptr; }
-
-  StoredMatrix matrix(const std::string& name, Index rows, Index columns) const {
-    return view(name, {rows, columns});
-  }
-
-  LinearWeights linear(const std::string& name, Index out, Index in, bool bias) const {
-    return {config_.family->stores_transposed ? matrix(name + ".weight", in, out).transposed()
-                                              : matrix(name + ".weight", out, in),
-            bias ? view(name + ".bias", {out}) : StoredMatrix{}};
-  }
-
-  NormWeights norm(const std::string& name) const {
-    if (!config_.norm_has_weights) return {};
-    const Shape shape{config_.width};
-    return {view(name + ".weight", shape),
-            config_.norm == NormKind::kLayer ? view(name + ".bias", shape) : StoredMatrix{}};
-  }
-
- private:
-  std::pair<const TensorFile*, std::string> locate(const std::string& name) const {
-    const std::string prefix = config_.family->names.prefix;
-    for (const TensorFile& shard : shards_) {
-      if (shard.tensors.contains(prefix + name)) return {&shard, prefix + name};
-      if (shard.tensors.contains(name)) return {&shard, name};
-    }
-    return {};
-  }
-
-  StoredMatrix view(const std::string& name, const Shape& shape) const {
-    const auto [shard, full_name] = locate(name);
-    if (shard == nullptr) {
-      throw InputError("{}: the weights lack '{}', which config.json calls for", model_, name);
-    }
-    const Tensor& tensor = shard->require(full_name, {"F32", "F16", "BF16", "F64"}, shape);
-    const bool is_vector = shape.size() == 1;
-    const StoredMatrix weight{.data = tensor.data,
-                              .type = tensor.float_type().value_or(FloatType::kF32),
-                              .rows = is_vector ? 1 : shape[0],
-                              .columns = shape.back(),
-                              .row_stride = is_vector ? 0 : tensor.strides[0],
-                              .column_stride = tensor.strides.back()};
-    require_sound(weight, fmt::format("{}: tensor '{}'", shard->path.string(), full_name));
-    return weight;
-  }
-
-  const std::string& model_;
-  const Shards& shards_;
-  const ModelConfig& config_;
-};
-
-void read_qkv(const WeightReader& reader, const ModelConfig& config, const std::string& base,
-              LayerWeights& layer) {
-  const Index width = config.width;
-  const WeightNames& names = config.family->names;
-  if (names.fused_qkv != nullptr) {
-    const LinearWeights fused = reader.linear(base + names.fused_qkv, 3 * width, width, true);
-    Index first = 0;
-    for (LinearWeights* part : {&layer.query, &layer.key, &layer.value}) {
-      *part = {fused.weight.middle_rows(first, width), fused.bias.middle_columns(first, width)};
-      first += width;
-    }
-    return;
-  }
-  const auto projection = [&](const char* name, Index out) {
-    return reader.linear(base + name, out, width, config.qkv_bias);
-  };
-  layer.query = projection(names.query, config.heads.query_width());
-  layer.key = projection(names.key, config.heads.kv_width());
-  layer.value = projection(names.value, config.heads.kv_width());
+/// The outputs of a fused layer that belong to one of its parts.
+LinearWeights part_of(const LinearWeights& fused, Index first, Index count) {
+  return {fused.weight.middle_rows(first, count),
+          fused.bias ? fused.bias.middle_columns(first, count) : StoredMatrix{}};
 }
 
-LayerWeights read_layer(const WeightReader& reader, const ModelConfig& config, Index number) {
+void read_qkv(WeightReader& reader, const ModelConfig& config, const std::string& base,
+              LayerWeights& layer) {
+  const WeightNames& names = config.family->names;
+  const Index queries = config.heads.query_width();
+  const Index keys = config.heads.kv_width();
+  const auto projection = [&](const char* name, Index out) {
+    return reader.linear(base + name, out, config.width, config.qkv_bias);
+  };
+  if (names.fused_qkv == nullptr) {
+    layer.query = projection(names.query, queries);
+    layer.key = projection(names.key, keys);
+    layer.value = projection(names.value, keys);
+  } else if (config.family->interleaves_qkv) {
+    layer.interleaved_qkv = projection(names.fused_qkv, queries + 2 * keys);
+  } else {
+    const LinearWeights fused = projection(names.fused_qkv, queries + 2 * keys);
+    layer.query = part_of(fused, 0, queries);
+    layer.key = part_of(fused, queries, keys);
+    layer.value = part_of(fused, queries + keys, keys);
+  }
+  if (config.normalises_heads) {
+    layer.query_norm = reader.norm(base + names.query_norm, config.heads.head_dim);
+    layer.key_norm = reader.norm(base + names.key_norm, config.heads.head_dim);
+  }
+}
+
+void read_mlp(WeightReader& reader, const ModelConfig& config, const std::string& base,
+              LayerWeights& layer) {
+  const WeightNames& names = config.family->names;
+  const Index inner = config.mlp_width;
+  const auto projection = [&](const char* name, Index out) {
+    return reader.linear(base + name, out, config.width, config.mlp_bias);
+  };
+  if (names.fused_gate_up != nullptr) {
+    const LinearWeights fused = projection(names.fused_gate_up, 2 * inner);
+    layer.gate = part_of(fused, 0, inner);
+    layer.up = part_of(fused, inner, inner);
+  } else {
+    if (config.gated_mlp) layer.gate = projection(names.gate, inner);
+    layer.up = projection(names.up, inner);
+  }
+  layer.down = reader.linear(base + names.down, config.width, inner, config.mlp_bias);
+}
+
+LayerWeights read_layer(WeightReader& reader, const ModelConfig& config, Index number) {
   const WeightNames& names = config.family->names;
   const std::string base = names.layers + std::to_string(number) + '.';
   const Index width = config.width;
   LayerWeights layer;
-  layer.attention_norm = reader.norm(base + names.attention_norm);
+  layer.attention_norm = reader.norm(base + names.attention_norm, width);
   read_qkv(reader, config, base, layer);
   layer.output =
       reader.linear(base + names.output, width, config.heads.query_width(), config.output_bias);
-  layer.mlp_norm = reader.norm(base + names.mlp_norm);
-  if (config.gated_mlp) {
-    layer.gate = reader.linear(base + names.gate, config.mlp_width, width, config.mlp_bias);
+  layer.mlp_norm = reader.norm(base + names.mlp_norm, width);
+  read_mlp(reader, config, base, layer);
+  if (config.normalises_added) {
+    layer.attended_norm = reader.norm(base + names.attended_norm, width);
+    layer.fed_forward_norm = reader.norm(base + names.fed_forward_norm, width);
   }
-  layer.up = reader.linear(base + names.up, config.mlp_width, width, config.mlp_bias);
-  layer.down = reader.linear(base + names.down, width, config.mlp_width, config.mlp_bias);
   return layer;
+}
+
+bool are_stored_alike(const StoredMatrix& a, const StoredMatrix& b) {
+  if (a.type != b.type || a.column_stride != 1 || b.column_stride != 1) return false;
+  for (Index row = 0; row < a.rows; ++row) {
+    if (std::memcmp(a.at(row, 0), b.at(row, 0), a.columns * byte_size(a.type)) != 0) return false;
+  }
+  return true;
+}
+
+/// A file may hold a tied pair under either name, or under both. If the two then differ, each is
+/// used as it is, whatever the config says, as in transformers.
+void read_embedding_and_head(WeightReader& reader, Checkpoint& model) {
+  ModelConfig& config = model.config;
+  const WeightNames& names = config.family->names;
+  // transformers knows every family's head by its usual name too.
+  const std::string usual = WeightNames{}.head;
+  const std::string head = reader.has(usual) ? usual : names.head;
+  const auto table = [&](const std::string& name, const std::string& twin) {
+    const bool borrows = config.tied_head && !reader.has(name) && reader.has(twin);
+    return reader.matrix(borrows ? twin : name, config.vocabulary, config.embedding_width);
+  };
+  const bool has_both = reader.has(names.tokens) && reader.has(head);
+  model.token_embedding = model.head = table(names.tokens, head);
+  if (config.tied_head && !has_both) return;
+  const StoredMatrix own = table(head, names.tokens);
+  config.tied_head = config.tied_head && are_stored_alike(own, model.token_embedding);
+  if (!config.tied_head) model.head = own;
 }
 
 }  // namespace
@@ -140,8 +139,10 @@ void for_each_weight(Checkpoint& model,
   std::vector<LinearWeights*> linears{&model.project_in, &model.project_out};
   std::vector<NormWeights*> norms{&model.final_norm};
   for (LayerWeights& l : model.layers) {
-    linears.insert(linears.end(), {&l.query, &l.key, &l.value, &l.output, &l.gate, &l.up, &l.down});
-    norms.insert(norms.end(), {&l.attention_norm, &l.mlp_norm});
+    linears.insert(linears.end(), {&l.query, &l.key, &l.value, &l.output, &l.gate, &l.up, &l.down,
+                                   &l.interleaved_qkv});
+    norms.insert(norms.end(), {&l.attention_norm, &l.mlp_norm, &l.query_norm, &l.key_norm,
+                               &l.attended_norm, &l.fed_forward_norm});
   }
   for (StoredMatrix* table : {&model.token_embedding, &model.position_embedding, &model.head}) {
     one(*table, WeightRole::kMatrix);
@@ -151,7 +152,7 @@ void for_each_weight(Checkpoint& model,
     one(linear->bias, WeightRole::kBias);
   }
   for (NormWeights* norm : norms) {
-    one(norm->gain, WeightRole::kGain);
+    one(norm->gain, norm->gain_offset == 0 ? WeightRole::kGain : WeightRole::kBias);
     one(norm->bias, WeightRole::kBias);
   }
 }
@@ -161,22 +162,17 @@ Checkpoint load_checkpoint(const ModelFiles& files) {
   const ModelConfig& config = model.config;
   const auto shards = std::make_shared<const Shards>(read_shards(files));
   model.owner = shards;
-  const WeightReader reader(files, *shards, config);
+  WeightReader reader(files.name(), *shards, config);
   const WeightNames& names = config.family->names;
-  const std::string surplus = fmt::format("{}{}.{}.weight", names.layers, config.layers, names.up);
+  const std::string surplus =
+      fmt::format("{}{}.{}.weight", names.layers, config.layers, names.down);
   if (reader.has(surplus)) {
     throw InputError("{}: the weights have '{}', and so more layers than the {} of config.json",
                      files.name(), surplus, config.layers);
   }
 
-  // A file may hold a tied pair under either name.
-  const std::string head = "lm_head.weight";
-  const bool only_head = config.tied_head && !reader.has(names.tokens) && reader.has(head);
+  read_embedding_and_head(reader, model);
   const Index embedded = config.embedding_width;
-  model.token_embedding =
-      reader.matrix(only_head ? head : names.tokens, config.vocabulary, embedded);
-  model.head =
-      config.tied_head ? model.token_embedding : reader.matrix(head, config.vocabulary, embedded);
   if (!config.rope) {
     model.position_embedding =
         reader.matrix(names.positions, config.context + config.position_offset, config.width);
@@ -188,7 +184,8 @@ Checkpoint load_checkpoint(const ModelFiles& files) {
   for (Index layer = 0; layer < config.layers; ++layer) {
     model.layers.push_back(read_layer(reader, config, layer));
   }
-  if (config.final_norm) model.final_norm = reader.norm(names.final_norm);
+  if (config.final_norm) model.final_norm = reader.norm(names.final_norm, config.width);
+  reader.require_all_used();
   return model;
 }
 

@@ -41,6 +41,7 @@ struct LinearWeights {
 struct NormWeights {
   StoredMatrix gain;  ///< [1, width]
   StoredMatrix bias;
+  double gain_offset = 0;  ///< is added to each stored gain
 };
 
 struct LayerWeights {
@@ -48,6 +49,10 @@ struct LayerWeights {
   LinearWeights query, key, value, output;
   NormWeights mlp_norm;
   LinearWeights gate, up, down;
+  /// In place of query, key and value: the outputs are q, k and v of one head, then of the next.
+  LinearWeights interleaved_qkv;
+  NormWeights query_norm, key_norm;             ///< as wide as a head
+  NormWeights attended_norm, fed_forward_norm;  ///< of what each block adds
 };
 
 struct Checkpoint {
@@ -62,13 +67,15 @@ struct Checkpoint {
   std::shared_ptr<const void> owner;  ///< of the memory that the views read
 };
 
+/// An untrained gain is 1 and an untrained bias 0, so a gain that is stored less one is a bias.
 enum class WeightRole { kMatrix, kGain, kBias };
 
 /// Visits each weight that the model has, and a tied head beside the embedding that it is.
 void for_each_weight(Checkpoint& model,
                      const std::function<void(StoredMatrix&, WeightRole)>& visit);
 
-/// Maps the weights and checks each one's type and shape against the config.
+/// Maps the weights and checks each one's type and shape against the config. A file with a
+/// weight that the config has no use for is refused.
 Checkpoint load_checkpoint(const ModelFiles& files);
 
 }  // namespace scissorhands

@@ -97,12 +97,17 @@ StepBound Shadow::bound(const RowVector& query, const Kept& kept) {
   return result;
 }
 
-// The proof takes each logit to move by as much as its scaled product does.
+// The proof needs the range of the logits' moves. Without a soft cap, each logit moves as its
+// scaled product does.
 double Shadow::rounding_term(const RowVector& scaled_query, const Logits& logits,
                              const Kept& kept) {
   Logits shifts(kept.size());
   for (Index slot = 0; slot < shifts.size(); ++slot) {
     shifts[slot] = key_errors_.row(kept[slot]).dot(scaled_query);
+  }
+  if (const double cap = attention_.softcap; cap > 0) {
+    const Logits products = (keys_(kept, Eigen::all) * scaled_query.transpose()).array();
+    shifts = cap * ((products + shifts) / cap).tanh() - logits(kept);
   }
   const Scores rounded_scores = softmax(logits(kept) + shifts);  // p̂
   return softmax_shift_bound(shifts.maxCoeff() - shifts.minCoeff()) *

@@ -6,13 +6,14 @@
 
 #include "reference/base/random.hpp"
 #include "reference/cache/layer_feed.hpp"
+#include "reference/cache/windowed_layers.hpp"
 
 namespace scissorhands {
 
 ReferenceAttention::ReferenceAttention(const ModelConfig& config, const CacheRequest& request,
                                        Index length)
-    : heads_(config.heads) {
-  std::vector<CacheOptions> options = request.resolve(length, config.layers);
+    : heads_(config.heads), length_(length) {
+  std::vector<CacheOptions> options = options_of_layers(request, config, length);
   for (Index layer = 0; layer < config.layers; ++layer) {
     for (Index head = 0; head < heads_.kv_heads; ++head) {
       options[layer].seed = Random{request.seed, caches_.size()}.bits();

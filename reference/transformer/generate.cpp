@@ -5,6 +5,7 @@
 #include "reference/base/errors.hpp"
 #include "reference/transformer/forward.hpp"
 #include "reference/transformer/head.hpp"
+#include "reference/transformer/rotation.hpp"
 
 namespace scissorhands {
 namespace {
@@ -35,6 +36,13 @@ std::vector<Token> generate(const Checkpoint& model, const GenerationRequest& re
   Random random{request.sampling.seed};
   std::vector<Token> tokens = request.prompt;
   for (Index fed = 0; std::ssize(tokens) < length;) {
+    const Index known = std::ssize(tokens);
+    // Once a sequence outgrows LongRoPE's short factors, all its keys turn anew, so it starts over.
+    if (fed > 0 && turns_differently(model.config, attention.length_of(0), known)) {
+      attention = ReferenceAttention(model.config, request.cache, length);
+      fed = 0;
+    }
+    attention.set_length(known);
     const Index count = std::min(kLongestPiece, std::ssize(tokens) - fed);
     const Matrix hidden = forward(model, std::span(tokens).subspan(fed, count), fed, attention);
     fed += count;

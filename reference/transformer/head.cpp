@@ -7,6 +7,7 @@
 #include "reference/base/parallel.hpp"
 #include "reference/transformer/forward.hpp"
 #include "reference/transformer/layers.hpp"
+#include "reference/transformer/rows.hpp"
 
 namespace scissorhands {
 namespace {
@@ -15,6 +16,16 @@ constexpr Index kVocabularySlice = 1536;
 
 void require_finite(bool finite) {
   if (!finite) throw InputError("the logits are NaN or infinite; check the model's weights");
+}
+
+/// The logits of `count` tokens of the vocabulary, from `first` on.
+Matrix logits_of_slice(const Checkpoint& model, const Matrix& hidden, Index first, Index count) {
+  Matrix slice = linear(hidden, {.weight = model.head.middle_rows(first, count)});
+  if (const double cap = model.config.logit_softcap; cap > 0) {
+    for_each_row(slice.rows(),
+                 [&](Index row) { slice.row(row) = cap * (slice.row(row).array() / cap).tanh(); });
+  }
+  return slice;
 }
 
 /// A softmax over the logits that have gone by.
@@ -60,7 +71,7 @@ Predictions finish(const std::vector<Running>& own, const std::vector<Running>& 
 }  // namespace
 
 Matrix logits(const Checkpoint& model, const Matrix& hidden) {
-  Matrix all = linear(hidden, {.weight = model.head});
+  Matrix all = logits_of_slice(model, hidden, 0, model.head.rows);
   require_finite(all.allFinite());
   return all;
 }
@@ -72,15 +83,14 @@ std::vector<Predictions> predict(const Checkpoint& model, std::span<const Matrix
   std::vector<std::vector<Running>> runs(hidden.size(), std::vector<Running>(rows));
   for (Index first = 0; first < model.head.rows; first += kVocabularySlice) {
     const Index count = std::min(kVocabularySlice, model.head.rows - first);
-    const LinearWeights head{.weight = model.head.middle_rows(first, count)};
-    const Matrix base = linear(hidden[0], head);
+    const Matrix base = logits_of_slice(model, hidden[0], first, count);
     Matrix weights(hidden.size() > 1 ? rows : 0, count);
     parallel_for(rows, [&](Index row) {
       const RowVector own = runs[0][row].add(base.row(row), first, targets[row]);
       if (hidden.size() > 1) weights.row(row) = own;
     });
     for (std::size_t run = 1; run < hidden.size(); ++run) {
-      const Matrix slice = linear(hidden[run], head);
+      const Matrix slice = logits_of_slice(model, hidden[run], first, count);
       parallel_for(rows, [&](Index row) {
         Running& own = runs[run][row];
         own.add(slice.row(row), first, targets[row]);

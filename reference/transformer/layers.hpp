@@ -16,17 +16,7 @@ Matrix linear(const Matrix& x, const LinearWeights& weights);
 Matrix normalise(const Matrix& x, const NormWeights& weights, NormKind kind, double epsilon);
 Matrix activate(Matrix x, Activation kind);
 
-/// The rotations of some positions.
-class Rotation {
- public:
-  Rotation(const RopeConfig& config, Index head_dim, std::span<const Index> positions);
-
-  /// Turns each head of x, [count, heads·D], in place.
-  void apply(Matrix& x) const;
-
- private:
-  Matrix cosines_;  // [count, D/2]
-  Matrix sines_;
-};
+/// Normalises each head of x, [tokens, heads·D], with weights as wide as one head.
+Matrix normalise_heads(const Matrix& x, const NormWeights& weights, const ModelConfig& config);
 
 }  // namespace scissorhands

@@ -70,8 +70,8 @@ Exit run(Invocation& call) {
   set_prompt(request.cache, std::ssize(request.prompt), "--prompt");
   request.end_tokens = end_tokens(call, files, config);
   const Index length = std::ssize(request.prompt) + request.max_tokens;
-  const Index bytes = cache_bytes(request.cache, config.heads, config.layers, length);
-  const Index full_bytes = full_cache_bytes(request.cache, config.heads, config.layers, length);
+  const Index bytes = cache_bytes(request.cache, config, length);
+  const Index full_bytes = full_cache_bytes(request.cache, config, length);
 
   TextStream stream;
   std::string text;

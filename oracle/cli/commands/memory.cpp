@@ -1,4 +1,5 @@
 #include <cmath>
+#include <utility>
 
 #include "oracle/cli/commands/commands.hpp"
 #include "oracle/cli/flags/cache_flags.hpp"
@@ -21,6 +22,7 @@ Exit run(Invocation& call) {
   MemoryRequest request;
   if (call.has("model")) {
     const ModelConfig config = read_config(find_config(call, call.text("model")));
+    request.model.sliding_windows = config.sliding_windows;
     call.default_to("layers", std::to_string(config.layers));
     call.default_to("kv-heads", std::to_string(config.heads.kv_heads));
     call.default_to("head-dim", std::to_string(config.heads.head_dim));
@@ -29,10 +31,14 @@ Exit run(Invocation& call) {
   } else if (!call.has("layers")) {
     throw InputError("give --model, or --layers, --kv-heads, --head-dim and --context");
   }
-  request.layers = call.integer("layers", 1, kLargestDimension);
-  request.heads.query_heads = request.heads.kv_heads =
-      call.integer("kv-heads", 1, kLargestDimension);
-  request.heads.head_dim = call.integer("head-dim", 1, kLargestDimension);
+  ModelConfig& model = request.model;
+  model.layers = call.integer("layers", 1, kLargestDimension);
+  // With another number of layers than the model's, its pattern of windows repeats or is cut.
+  const std::vector<Index> pattern = std::exchange(model.sliding_windows, {});
+  for (Index layer = 0; layer < model.layers && !pattern.empty(); ++layer)
+    model.sliding_windows.push_back(pattern[layer % pattern.size()]);
+  model.heads.query_heads = model.heads.kv_heads = call.integer("kv-heads", 1, kLargestDimension);
+  model.heads.head_dim = call.integer("head-dim", 1, kLargestDimension);
   request.batch = call.integer("batch", 1);
   request.context = call.integer("context", 1);
   request.cache = read_cache(call);

@@ -7,6 +7,7 @@
 #include "reference/base/errors.hpp"
 #include "reference/base/parallel.hpp"
 #include "reference/transformer/layers.hpp"
+#include "reference/transformer/rotation.hpp"
 
 namespace scissorhands {
 namespace {

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "oracle/paper/analysis/recording.hpp"
+#include "oracle/quality/plain_attention.hpp"
 #include "reference/base/errors.hpp"
 #include "reference/base/parallel.hpp"
 #include "reference/cache/marks.hpp"
@@ -165,6 +166,7 @@ Analysis analyse(const Checkpoint& model, std::span<const Window> windows,
     throw InputError("--policy: {} drops no token, so there is no change to measure", cache.policy);
   }
   const ModelConfig& config = model.config;
+  require_whole_attention(config, windows);
   const Checkpoint untrained = with_random_weights(model, cache.seed);
   Analysis analysis{.layers = std::vector<LayerAnalysis>(config.layers)};
   for (const Window& window : windows) {

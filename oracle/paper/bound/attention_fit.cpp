@@ -3,6 +3,7 @@
 #include <boost/math/statistics/univariate_statistics.hpp>
 
 #include "oracle/paper/bound/settings.hpp"
+#include "oracle/quality/plain_attention.hpp"
 #include "reference/attention/logits.hpp"
 #include "reference/base/parallel.hpp"
 #include "reference/theory/dropped_mass.hpp"
@@ -139,6 +140,7 @@ AttentionFit conclude(const std::vector<FittedRows>& heads, Index heads_per_laye
 AttentionFit fit_attention(const Checkpoint& model, std::span<const Window> windows,
                            const Progress& progress) {
   const ModelConfig& config = model.config;
+  require_whole_attention(config, windows);
   std::vector<FittedRows> heads(config.layers * config.heads.query_heads);
   Index done = 0;
   progress("E5 fit", done, total_tokens(windows));

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "oracle/quality/plain_attention.hpp"
 #include "reference/base/parallel.hpp"
 #include "reference/theory/step_bound.hpp"
 #include "reference/transformer/forward.hpp"
@@ -101,6 +102,7 @@ StepSums StepErrors::sums() const {
 StepErrors measure_step_errors(const Checkpoint& model, std::span<const Window> windows,
                                const CacheRequest& cache, const Progress& progress) {
   const ModelConfig& config = model.config;
+  require_whole_attention(config, windows);
   StepErrors result{.cache = cache};
   for (Index layer = 0; layer < config.layers; ++layer) {
     for (Index head = 0; head < config.heads.query_heads; ++head) {

@@ -9,12 +9,12 @@ namespace {
 constexpr Index kLargestSize = Index{1} << 22;
 constexpr Index kMostHeadsOrLayers = 4096;
 
+}  // namespace
+
 double positive(const JsonValue& value) {
   if (value.real() <= 0) value.refuse("must be above zero");
   return value.real();
 }
-
-}  // namespace
 
 Index size_of(const JsonValue& value) { return value.integer(1, kLargestSize); }
 Index count_of(const JsonValue& value) { return value.integer(1, kMostHeadsOrLayers); }
@@ -24,15 +24,23 @@ double positive_or(const JsonValue& value, double fallback) {
   return value ? positive(value) : fallback;
 }
 
+double read_softcap(const JsonValue& json, std::string_view key, double if_absent) {
+  return positive_or(json[key], json.contains(key) ? 0 : if_absent);
+}
+
+void refuse_as_missing(const JsonValue& value) {
+  value.refuse("is not implemented; use a model without it");
+}
+
 void refuse_if_true(const JsonValue& value) {
-  if (value.boolean_or(false)) value.refuse("is not implemented; use a model without it");
+  if (value.boolean_or(false)) refuse_as_missing(value);
 }
 
 Activation read_activation(const JsonValue& value, const std::string& fallback) {
   using enum Activation;
-  constexpr std::array<std::string_view, 6> kNames{
-      "gelu_new", "gelu_pytorch_tanh", "gelu", "relu", "silu", "swish"};
-  constexpr std::array kKinds{kGeluTanh, kGeluTanh, kGeluErf, kRelu, kSilu, kSilu};
+  constexpr std::array<std::string_view, 7> kNames{
+      "gelu_new", "gelu_pytorch_tanh", "gelu_fast", "gelu", "relu", "silu", "swish"};
+  constexpr std::array kKinds{kGeluTanh, kGeluTanh, kGeluTanh, kGeluErf, kRelu, kSilu, kSilu};
   return kKinds[parse_choice(value.string_or(fallback), value.where(), kNames)];
 }
 
@@ -42,40 +50,31 @@ HeadShape even_heads(const JsonValue& count, Index width) {
   return {heads, heads, width / heads};
 }
 
-RopeConfig read_rope(const JsonValue& json) {
-  RopeConfig rope;
-  for (const JsonValue& place : {json, json["rope_parameters"], json["rope_scaling"]}) {
-    rope.theta = positive_or(place["rope_theta"], rope.theta);
-    if (place["partial_rotary_factor"].real_or(1) != 1) {
-      place["partial_rotary_factor"].refuse("is not implemented; use a model without it");
-    }
-  }
-  const JsonValue scaling = json["rope_scaling"] ? json["rope_scaling"] : json["rope_parameters"];
-  const JsonValue type = scaling["rope_type"] ? scaling["rope_type"] : scaling["type"];
-  constexpr std::array<std::string_view, 3> kTypes{"default", "linear", "llama3"};
-  rope.scaling = parse_enum<RopeConfig::Scaling>(type.string_or("default"), type.where(), kTypes);
-  if (rope.scaling != RopeConfig::Scaling::kNone) rope.factor = positive(scaling["factor"]);
-  if (rope.scaling == RopeConfig::Scaling::kLlama3) {
-    rope.low_frequency_factor = positive(scaling["low_freq_factor"]);
-    rope.high_frequency_factor = positive(scaling["high_freq_factor"]);
-    rope.original_context = positive(scaling["original_max_position_embeddings"]);
-    if (rope.high_frequency_factor <= rope.low_frequency_factor) {
-      scaling["high_freq_factor"].refuse("must be above low_freq_factor");
-    }
-  }
-  return rope;
-}
-
-HeadShape read_grouped_heads(const JsonValue& json, Index width) {
+HeadShape read_grouped_heads(const JsonValue& json, Index width, const LlamaDefaults& defaults) {
   const JsonValue queries = json["num_attention_heads"];
   const JsonValue kv = json["num_key_value_heads"];
   HeadShape heads{.query_heads = count_of(queries)};
-  heads.kv_heads = kv ? count_of(kv) : heads.query_heads;
-  heads.head_dim =
-      json["head_dim"] ? count_of(json["head_dim"]) : even_heads(queries, width).head_dim;
-  if (heads.query_heads % heads.kv_heads != 0) kv.refuse("must divide num_attention_heads");
-  if (heads.head_dim % 2 != 0) json["head_dim"].refuse("must be even for rotary positions");
+  const bool takes_default = defaults.kv_heads > 0 && !json.contains("num_key_value_heads");
+  heads.kv_heads = kv ? count_of(kv) : takes_default ? defaults.kv_heads : heads.query_heads;
+  heads.head_dim = json["head_dim"]        ? count_of(json["head_dim"])
+                   : defaults.head_dim > 0 ? defaults.head_dim
+                                           : even_heads(queries, width).head_dim;
+  if (heads.query_heads % heads.kv_heads != 0)
+    kv.refuse(fmt::format("is {}, and must divide num_attention_heads", heads.kv_heads));
   return heads;
+}
+
+void read_like_llama(const JsonValue& json, const LlamaDefaults& defaults, ModelConfig& model) {
+  model.context = json["max_position_embeddings"].integer_or(defaults.context, 2);
+  model.layers = count_of(json["num_hidden_layers"]);
+  model.width = model.embedding_width = size_of(json["hidden_size"]);
+  model.mlp_width = size_of(json["intermediate_size"]);
+  model.heads = read_grouped_heads(json, model.width, defaults);
+  model.norm = NormKind::kRms;
+  model.norm_epsilon = positive_or(json["rms_norm_eps"], defaults.epsilon);
+  model.activation = read_activation(json[defaults.activation_key], defaults.activation);
+  model.gated_mlp = true;
+  model.qkv_bias = model.output_bias = model.mlp_bias = model.tied_head = false;
 }
 
 }  // namespace scissorhands

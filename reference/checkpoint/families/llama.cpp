@@ -1,31 +1,15 @@
 // Llama: rotary positions, RMS norms, a gated MLP, and query heads in groups.
 #include "reference/checkpoint/families/config_keys.hpp"
+#include "reference/checkpoint/families/rope_keys.hpp"
 
 namespace scissorhands {
 namespace {
 
 void read_llama(const JsonValue& json, ModelConfig& model) {
-  refuse_if_true(json["use_sliding_window"]);
-  refuse_if_true(json["rope_interleaved"]);
-  refuse_if_true(json["use_mrope"]);
-  if (json["layer_types"]) {
-    for (const JsonValue& type : json["layer_types"].elements()) {
-      if (type.string() != "full_attention") type.refuse("only full_attention is implemented");
-    }
-  }
-  model.context = json["max_position_embeddings"].integer_or(2048, 2);
-  model.layers = count_of(json["num_hidden_layers"]);
-  model.width = model.embedding_width = size_of(json["hidden_size"]);
-  model.mlp_width = size_of(json["intermediate_size"]);
-  model.heads = read_grouped_heads(json, model.width);
-  model.rope = read_rope(json);
-  model.norm = NormKind::kRms;
-  model.norm_epsilon = positive_or(json["rms_norm_eps"], 1e-6);
-  model.activation = read_activation(json["hidden_act"], "silu");
-  model.gated_mlp = true;
+  read_like_llama(json, {}, model);
+  model.rope = read_rope(usual_rope_keys(json), model);
   model.qkv_bias = model.output_bias = json["attention_bias"].boolean_or(false);
   model.mlp_bias = json["mlp_bias"].boolean_or(false);
-  model.tied_head = false;
 }
 
 }  // namespace

@@ -1,21 +1,25 @@
-// Qwen2: Llama, with a bias on q, k and v and on nothing else.
+// Qwen2: Llama, with a bias on q, k and v, and a window in the upper layers if that is switched on.
 #include "reference/checkpoint/families/config_keys.hpp"
+#include "reference/checkpoint/families/rope_keys.hpp"
+#include "reference/checkpoint/families/window_keys.hpp"
 
 namespace scissorhands {
 namespace {
 
 void read_qwen2(const JsonValue& json, ModelConfig& model) {
-  llama_family().read_config(json, model);
-  model.context = json["max_position_embeddings"].integer_or(32768, 2);
+  read_like_llama(json, {.context = 32768, .kv_heads = 32}, model);
+  model.rope = read_rope(usual_rope_keys(json), model);
   model.qkv_bias = true;
-  model.output_bias = model.mlp_bias = false;
+  read_upper_windows(json, model);
 }
 
 }  // namespace
 
 const Family& qwen2_family() {
-  static const Family family{
-      .model_type = "qwen2", .read_config = read_qwen2, .names = llama_family().names};
+  static const Family family{.model_type = "qwen2",
+                             .read_config = read_qwen2,
+                             .names = llama_family().names,
+                             .has_windows = true};
   return family;
 }
 
