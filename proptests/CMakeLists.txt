@@ -41,8 +41,10 @@ scissorhands_tests(reference
           reference/options_test.cpp reference/step_bound_test.cpp reference/tasks_test.cpp
           reference/theory_test.cpp reference/tokenizer_test.cpp reference/transformer_test.cpp
           reference/eight_bits_test.cpp reference/prompt_policies_test.cpp
-          reference/families_test.cpp reference/strict_reading_test.cpp
+          reference/families_test.cpp reference/strict_reading_test.cpp reference/vectors_test.cpp
   LIBRARIES sh::hub Boost::headers PkgConfig::libzip)
+set_source_files_properties(reference/vectors_test.cpp PROPERTIES
+  COMPILE_DEFINITIONS SCISSORHANDS_VECTORS_LIBRARY="$<TARGET_FILE:sh_vectors>")
 
 find_package(BLAS REQUIRED)
 scissorhands_tests(gpu

@@ -37,17 +37,17 @@ scissorhands_library(text
   PUBLIC sh::checkpoint
   PRIVATE PkgConfig::pcre2 PkgConfig::utf8proc)
 
-# The logits and the cache use the same products of Eigen's, which are slow to compile twice.
+add_subdirectory(vectors)
+
+# The logits and the cache use the same templates of Eigen's, which are slow to compile twice.
 scissorhands_library(cache
   SOURCES attention/*.cpp cache/*.cpp cache/formats/*.cpp cache/policies/*.cpp
-  PUBLIC sh::json Eigen3::Eigen)
+  PUBLIC sh::json sh::vectors Eigen3::Eigen)
 target_compile_definitions(sh_cache PUBLIC EIGEN_DONT_PARALLELIZE)
 
 scissorhands_library(transformer
   SOURCES transformer/*.cpp
   PUBLIC sh::cache sh::checkpoint)
-set_source_files_properties(transformer/product.cpp PROPERTIES
-  COMPILE_OPTIONS "-O3;-ffp-contract=fast")
 
 scissorhands_library(theory
   SOURCES theory/*.cpp

@@ -3,8 +3,12 @@
 #include <algorithm>
 #include <limits>
 
+#include "reference/vectors/product.hpp"
+
 namespace scissorhands {
 namespace {
+
+constexpr double kMasked = -std::numeric_limits<double>::infinity();
 
 Eigen::ArrayXd scaled_products(double scale, const RowVector& query, const MatrixView& keys,
                                ProductOrder order) {
@@ -28,7 +32,6 @@ SlotRange visible_slots(const AttentionSpec& spec, Index position,
 
 Eigen::ArrayXd logits_of(const AttentionSpec& spec, const RowVector& query, Index position,
                          const Keys& keys, ProductOrder order) {
-  constexpr double kMasked = -std::numeric_limits<double>::infinity();
   Eigen::ArrayXd logits = scaled_products(spec.scale, query, keys.rows, order);
   const auto [first, count] = visible_slots(spec, position, keys.positions);
   auto visible = logits.segment(first, count);
@@ -40,24 +43,18 @@ Eigen::ArrayXd logits_of(const AttentionSpec& spec, const RowVector& query, Inde
 
 Matrix weights_of(const AttentionSpec& spec, const MatrixView& queries, Index first_position,
                   const Keys& keys, const HiddenSlots& hidden) {
-  const double sink = spec.head.sink.value_or(-std::numeric_limits<double>::infinity());
+  const double sink = spec.head.sink.value_or(kMasked);
   Matrix weights(queries.rows(), keys.rows.rows());
-  weights.noalias() = spec.scale * queries * keys.rows.transpose();
+  multiply_views(queries, keys.rows, weights);
+  const VectorKernels& kernels = vector_kernels();
   for (Index row = 0; row < weights.rows(); ++row) {
     const auto [first, count] = visible_slots(spec, first_position + row, keys.positions);
-    const std::span<const Index> left_out = hidden(row);
     auto visible = weights.row(row).segment(first, count).array();
+    visible *= spec.scale;
     spec.transform(visible, first_position + row, keys.positions.subspan(first, count));
-    for (const Index slot : left_out) weights(row, slot) = std::numeric_limits<double>::lowest();
-    const double peak = std::max(visible.maxCoeff(), sink);
-    // Eigen's vectorised exp stops short of zero and its scalar one does not, which would break
-    // ties.
-    constexpr double kLeastExponent = -708;
-    const bool underflows = visible.minCoeff() - peak < kLeastExponent;
-    visible = (visible - peak).exp();
-    if (underflows) visible = (visible < std::exp(kLeastExponent)).select(0.0, visible);
-    for (const Index slot : left_out) weights(row, slot) = 0;
-    visible /= visible.sum() + std::exp(sink - peak);
+    for (const Index slot : hidden(row)) weights(row, slot) = kMasked;
+    const double peak = std::max(kernels.largest(&visible[0], count), sink);
+    visible /= kernels.exponentiate(&visible[0], count, peak) + std::exp(sink - peak);
     weights.row(row).head(first).setZero();
     weights.row(row).tail(weights.cols() - first - count).setZero();
   }

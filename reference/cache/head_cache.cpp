@@ -7,6 +7,7 @@
 #include "reference/attention/logits.hpp"
 #include "reference/base/errors.hpp"
 #include "reference/cache/held_tokens.hpp"
+#include "reference/vectors/product.hpp"
 
 namespace scissorhands {
 namespace {
@@ -140,15 +141,21 @@ Matrix HeadCache::attend(const MatrixView& q, const std::vector<std::vector<Inde
                          MutableMatrixView& out) const {
   const Index dim = keys_.cols();
   const Index group = q.cols() / dim;
-  Matrix mean = Matrix::Zero(q.rows(), held());
+  Matrix mean;
   const Index first_position = positions_[held() - q.rows()];
   for (Index head = 0; head < group; ++head) {
-    const Matrix alpha =
+    Matrix alpha =
         weights_of(attention_, q.middleCols(head * dim, dim), first_position, {keys(), positions_},
                    [&](Index row) { return std::span(hidden[row]); });
-    out.middleCols(head * dim, dim).noalias() = alpha * values();
-    mean += alpha / static_cast<double>(group);
+    auto own = out.middleCols(head * dim, dim);
+    multiply_views(alpha, values().transpose(), own);
+    if (head == 0) {
+      mean = std::move(alpha);
+    } else {
+      mean += alpha;
+    }
   }
+  if (group > 1) mean /= static_cast<double>(group);
   return mean;
 }
 

@@ -4,10 +4,10 @@
 #include <limits>
 
 #include "reference/base/errors.hpp"
-#include "reference/base/parallel.hpp"
 #include "reference/transformer/forward.hpp"
 #include "reference/transformer/layers.hpp"
 #include "reference/transformer/rows.hpp"
+#include "reference/vectors/kernels.hpp"
 
 namespace scissorhands {
 namespace {
@@ -39,14 +39,15 @@ struct Running {
 
   /// Returns the slice's exponentials.
   RowVector add(const Eigen::Ref<const RowVector>& slice, Index first, Token target) {
-    const double peak = std::max(largest, slice.maxCoeff());
+    const VectorKernels& kernels = vector_kernels();
+    const double peak = std::max(largest, kernels.largest(slice.data(), slice.size()));
     if (peak > largest) {
       top =
           static_cast<Token>(first + (std::find(slice.begin(), slice.end(), peak) - slice.begin()));
     }
-    RowVector weights = (slice.array() - peak).exp();
+    RowVector weights = slice;
     rescale = std::exp(largest - peak);
-    sum = sum * rescale + weights.sum();
+    sum = sum * rescale + kernels.exponentiate(weights.data(), weights.size(), peak);
     largest = peak;
     if (target >= first && target - first < slice.size()) chosen = slice[target - first];
     return weights;
@@ -85,13 +86,13 @@ std::vector<Predictions> predict(const Checkpoint& model, std::span<const Matrix
     const Index count = std::min(kVocabularySlice, model.head.rows - first);
     const Matrix base = logits_of_slice(model, hidden[0], first, count);
     Matrix weights(hidden.size() > 1 ? rows : 0, count);
-    parallel_for(rows, [&](Index row) {
+    for_each_row(rows, [&](Index row) {
       const RowVector own = runs[0][row].add(base.row(row), first, targets[row]);
       if (hidden.size() > 1) weights.row(row) = own;
     });
     for (std::size_t run = 1; run < hidden.size(); ++run) {
       const Matrix slice = logits_of_slice(model, hidden[run], first, count);
-      parallel_for(rows, [&](Index row) {
+      for_each_row(rows, [&](Index row) {
         Running& own = runs[run][row];
         own.add(slice.row(row), first, targets[row]);
         own.gap =

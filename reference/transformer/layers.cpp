@@ -3,8 +3,8 @@
 #include <cmath>
 #include <numbers>
 
-#include "reference/transformer/product.hpp"
 #include "reference/transformer/rows.hpp"
+#include "reference/vectors/product.hpp"
 
 namespace scissorhands {
 
@@ -41,17 +41,18 @@ Matrix normalise(const Matrix& x, const NormWeights& weights, NormKind kind, dou
 }
 
 Matrix activate(Matrix x, Activation kind) {
-  // ½(1 + tanh z) = 1/(1 + e^(−2z)), and Eigen has a vectorised exp but no such tanh for doubles.
+  // ½(1 + tanh z) = 1/(1 + e^(−2z)), so this GELU is a gate as SiLU is.
+  const auto gate = vector_kernels().gate;
   const double gelu_slope = 2 * std::sqrt(2 / std::numbers::pi);
   for_each_row(x.rows(), [&](Index row) {
     auto z = x.row(row).array();
     switch (kind) {
-      case Activation::kGeluTanh: z /= 1 + (-gelu_slope * (z + 0.044715 * z.cube())).exp(); break;
+      case Activation::kGeluTanh: gate(&z[0], z.size(), gelu_slope, 0.044715 * gelu_slope); break;
       case Activation::kGeluErf:
         z = z.unaryExpr([](double a) { return a * std::erfc(-a / std::numbers::sqrt2) / 2; });
         break;
       case Activation::kRelu: z = (z < 0).select(0.0, z); break;
-      case Activation::kSilu: z /= 1 + (-z).exp(); break;
+      case Activation::kSilu: gate(&z[0], z.size(), 1, 0); break;
     }
   });
   return x;

@@ -1,4 +1,7 @@
 // Vectors of doubles as wide as the target's registers, and exact loads from narrower types.
+//
+// This is compiled once for each width. The linker keeps one copy of an inline function, and might
+// keep one that the processor cannot run, so each width has a namespace of its own.
 #pragma once
 
 #include <cstdint>
@@ -6,16 +9,16 @@
 
 #include "reference/base/float_type.hpp"
 
-#ifdef __F16C__
+#ifdef __AVX2__
 #include <immintrin.h>
 #endif
 
-namespace scissorhands::lanes {
+namespace scissorhands::SCISSORHANDS_LANES {
 
 #if defined(__AVX512F__)
 inline constexpr Index kCount = 8;
 inline constexpr Index kRegisters = 32;
-#elif defined(__AVX__)
+#elif defined(__AVX2__)
 inline constexpr Index kCount = 4;
 inline constexpr Index kRegisters = 16;
 #else
@@ -25,6 +28,7 @@ inline constexpr Index kRegisters = 16;
 
 using Doubles [[gnu::vector_size(8 * kCount)]] = double;
 using Floats [[gnu::vector_size(4 * kCount)]] = float;
+using Words [[gnu::vector_size(8 * kCount)]] = std::uint64_t;
 
 template <class T>
 T load(const void* address) {
@@ -34,6 +38,8 @@ T load(const void* address) {
 }
 
 inline void store(double* address, Doubles value) { std::memcpy(address, &value, sizeof value); }
+
+inline Doubles splat(double value) { return value - Doubles{}; }
 
 inline double sum(Doubles value) {
   double total = 0;
@@ -54,9 +60,12 @@ double widen_one(const char* address) {
   return kType == FloatType::kF16 ? widen_f16(bits) : widen_bf16(bits);
 }
 
+// g++ 12 splits the generic conversion in two.
 inline Doubles widen_floats(Floats narrow) {
-#if defined(__AVX512F__) && defined(__F16C__)
-  return _mm512_cvtps_pd(narrow);  // g++ 12 splits the generic conversion in two
+#if defined(__AVX512F__)
+  return _mm512_cvtps_pd(narrow);
+#elif defined(__AVX2__)
+  return _mm256_cvtps_pd(narrow);
 #else
   return __builtin_convertvector(narrow, Doubles);
 #endif
@@ -67,11 +76,11 @@ template <FloatType kType>
 Doubles widen(const char* address) {
   if constexpr (kType == FloatType::kF64) return load<Doubles>(address);
   if constexpr (kType == FloatType::kF32) return widen_floats(load<Floats>(address));
-#if defined(__AVX512F__) && defined(__F16C__)
+#if defined(__AVX512F__)
   const auto bits = load<__m128i>(address);
   if constexpr (kType == FloatType::kF16) return widen_floats(_mm256_cvtph_ps(bits));
   return widen_floats(_mm256_castsi256_ps(_mm256_slli_epi32(_mm256_cvtepu16_epi32(bits), 16)));
-#elif defined(__F16C__)
+#elif defined(__AVX2__)
   const __m128i bits = _mm_cvtsi64_si128(load<std::int64_t>(address));
   if constexpr (kType == FloatType::kF16) return widen_floats(_mm_cvtph_ps(bits));
   return widen_floats(_mm_castsi128_ps(_mm_slli_epi32(_mm_cvtepu16_epi32(bits), 16)));
@@ -82,4 +91,4 @@ Doubles widen(const char* address) {
 #endif
 }
 
-}  // namespace scissorhands::lanes
+}  // namespace scissorhands::SCISSORHANDS_LANES
