@@ -11,18 +11,10 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr const char* kCommit = "0123456789abcdef0123456789abcdef01234567";
-// The Git object id of "{}", and the SHA-256 of a million times 'a'.
-constexpr const char* kConfigId = "9e26dfeeb6e641a33dae4961196235bdb965b21b";
+// The SHA-256 of a million times 'a'.
 constexpr const char* kWeightsId =
     "cdc76e5c9914fb9281a1c7e284d73e67f1809a48a497200e046d39ccc7112cd0";
 constexpr std::size_t kSize = 1'000'000;
-
-std::string respond(int status, const std::string& headers, std::size_t length = 0,
-                    const std::string& body = "") {
-  return fmt::format("HTTP/1.1 {} X\r\nConnection: close\r\nContent-Length: {}\r\n{}\r\n{}", status,
-                     length, headers, body);
-}
 
 /// As on the real hub, a small file is behind a relative redirect, and a large one on another host.
 class Hub : public testing::Test {
@@ -41,7 +33,7 @@ class Hub : public testing::Test {
                      asks("GET ") ? "{}" : "");
     if (!asks("/org/name/")) return respond(404, "");
     if (asks("/config.json")) return respond(307, "Location: /small\r\n");
-    if (!asks("/weights")) return respond(404, "");
+    if (!asks("/weights")) return respond(404, commit + "X-Error-Code: EntryNotFound\r\n");
     return respond(
         302,
         commit + fmt::format("X-Linked-Etag: \"{}\"\r\nX-Linked-Size: {}\r\nLocation: {}/blob\r\n",
@@ -165,17 +157,6 @@ TEST_F(Hub, SaysWhyThereIsNoSuchModel) {
   EXPECT_TRUE(refuses([&] { open_hub_model("org/gated", settings()); }, "HF_TOKEN"));
   EXPECT_TRUE(refuses([&] { open_hub_model("../name", settings()); },
                       "neither a folder nor a Hugging Face name"));
-}
-
-TEST(HubSettings, FindTheCacheAsHuggingfaceHubDoes) {
-  for (const char* name : {"XDG_CACHE_HOME", "HF_HOME", "HF_HUB_CACHE"}) ::unsetenv(name);
-  for (const auto& [name, expected] :
-       {std::pair("HOME", "/x/.cache/huggingface/hub"),
-        std::pair("XDG_CACHE_HOME", "/x/huggingface/hub"), std::pair("HF_HOME", "/x/hub"),
-        std::pair("HF_HUB_CACHE", "/x")}) {
-    ::setenv(name, "/x", 1);
-    EXPECT_EQ(HubSettings::from_environment().cache, expected);
-  }
 }
 
 }  // namespace

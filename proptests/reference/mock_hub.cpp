@@ -10,6 +10,12 @@
 
 namespace scissorhands {
 
+std::string respond(int status, const std::string& headers, std::size_t length,
+                    const std::string& body) {
+  return fmt::format("HTTP/1.1 {} X\r\nConnection: close\r\nContent-Length: {}\r\n{}\r\n{}", status,
+                     length, headers, body);
+}
+
 MockServer::MockServer(Handler handler)
     : handler_(std::move(handler)), listener_(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0)) {
   sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};

@@ -11,6 +11,14 @@
 
 namespace scissorhands {
 
+inline constexpr const char* kCommit = "0123456789abcdef0123456789abcdef01234567";
+/// The Git object id of "{}".
+inline constexpr const char* kConfigId = "9e26dfeeb6e641a33dae4961196235bdb965b21b";
+
+/// A whole response. Each of `headers` ends in CRLF, and `length` is the one that is announced.
+std::string respond(int status, const std::string& headers, std::size_t length = 0,
+                    const std::string& body = "");
+
 class MockServer {
  public:
   /// From a request's head to the whole response.

@@ -12,9 +12,15 @@ ModelFiles::ModelFiles(std::string name, Finder finder)
 
 ModelFiles ModelFiles::in_folder(const Path& folder) {
   return {folder.string(), [folder](const std::string& file) -> std::optional<Path> {
+            Path path = folder / file;
             std::error_code missing;
-            if (!std::filesystem::exists(folder / file, missing)) return std::nullopt;
-            return folder / file;
+            if (std::filesystem::exists(path, missing)) return path;
+            // A snapshot that was copied out of the hub's cache without its blobs has such links.
+            if (std::filesystem::is_symlink(path, missing)) {
+              throw InputError("{}: is a link to a file that is not there; restore or remove it",
+                               path.string());
+            }
+            return std::nullopt;
           }};
 }
 

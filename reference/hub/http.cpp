@@ -106,6 +106,9 @@ HttpResponse http(const HttpRequest& request) {
   curl_easy_getinfo(handle, CURLINFO_RESPONSE_CODE, &response.status);
   curl_easy_getinfo(handle, CURLINFO_REDIRECT_URL, &redirect);
   if (redirect != nullptr) response.redirect = redirect;
+  curl_off_t retry_after = 0;
+  curl_easy_getinfo(handle, CURLINFO_RETRY_AFTER, &retry_after);
+  response.retry_after = retry_after;
   if (code != CURLE_OK) response.failure = curl_easy_strerror(code);
   response.unreachable = code == CURLE_COULDNT_RESOLVE_HOST || code == CURLE_COULDNT_CONNECT ||
                          code == CURLE_COULDNT_RESOLVE_PROXY ||

@@ -24,6 +24,7 @@ struct HttpResponse {
   std::string redirect;                        ///< an absolute URL, or empty
   std::string failure;                         ///< why the transfer broke off, or empty
   bool unreachable = false;                    ///< no connection could be made
+  Index retry_after = 0;                       ///< the seconds of a Retry-After header, or 0
 };
 
 HttpResponse http(const HttpRequest& request);

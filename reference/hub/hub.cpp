@@ -1,23 +1,46 @@
 #include "reference/hub/hub.hpp"
 
-#include <fcntl.h>
-#include <sys/file.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <cctype>
+#include <cstdlib>
+#include <map>
 #include <memory>
 
-#include "reference/base/environment.hpp"
 #include "reference/base/errors.hpp"
 #include "reference/base/parse.hpp"
 #include "reference/hub/http.hpp"
-#include "reference/hub/hub_client.hpp"
+#include "reference/hub/repository_cache.hpp"
 
 namespace scissorhands {
 namespace {
 
 namespace fs = std::filesystem;
+
+/// A file up to this size is fetched for one run if the cache cannot take it.
+constexpr Index kLargestTemporaryFile = Index{64} << 20;
+
+/// A folder that is made when it is first needed, and removed with this object.
+class TemporaryFolder {
+ public:
+  TemporaryFolder() = default;
+  TemporaryFolder(const TemporaryFolder&) = delete;
+  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
+  ~TemporaryFolder() {
+    std::error_code gone;
+    if (!path_.empty()) fs::remove_all(path_, gone);
+  }
+
+  const Path& path() {
+    if (!path_.empty()) return path_;
+    std::string name = fs::temp_directory_path() / "scissorhands-XXXXXX";
+    if (::mkdtemp(name.data()) == nullptr)
+      throw Unavailable("{}: {}; set TMPDIR to another folder", name, last_system_error());
+    return path_ = name;
+  }
+
+ private:
+  Path path_;
+};
 
 /// NAME or OWNER/NAME, in the characters that the hub allows.
 bool is_repository_name(std::string_view name) {
@@ -30,41 +53,28 @@ bool is_repository_name(std::string_view name) {
          name.find("..") == std::string_view::npos;
 }
 
-/// One repository in the cache: refs/main names a commit, and snapshots/COMMIT/FILE links to
-/// blobs/ETAG. .no_exist/COMMIT/FILE records that the hub has no such file.
-class CachedRepository {
+/// One commit of a repository: decides, for each file, between the cache and the hub.
+class HubModel {
  public:
-  CachedRepository(std::string repository, HubSettings settings, Progress progress)
+  HubModel(std::string repository, HubSettings settings, Progress progress)
       : repository_(std::move(repository)),
         settings_(std::move(settings)),
-        progress_(std::move(progress)) {
-    std::string folder = "models--" + repository_;
-    if (const auto slash = folder.find('/'); slash != std::string::npos) {
-      folder.replace(slash, 1, "--");
-    }
-    root_ = settings_.cache / folder;
-    if (fs::exists(root_ / "refs/main")) commit_ = trim(read_bytes(root_ / "refs/main"));
+        progress_(std::move(progress)),
+        cache_(settings_.cache, repository_),
+        commit_(cache_.main_commit()) {
     if (!settings_.offline) update();
     if (commit_.empty()) {
       throw InputError(
-          "--model {}: is not a folder and not cached; unset HF_HUB_OFFLINE to "
-          "download it",
+          "--model {}: is not a folder and not cached; unset HF_HUB_OFFLINE and "
+          "TRANSFORMERS_OFFLINE to download it",
           repository_);
     }
   }
 
-  std::optional<Path> find(const std::string& file) const {
-    Path link = root_ / "snapshots" / commit_ / file;
-    const Path absence = root_ / ".no_exist" / commit_ / file;
-    if (fs::exists(link)) return link;
-    if (settings_.offline || fs::exists(absence)) return std::nullopt;
-    const auto remote = describe_remote(settings_, url(commit_, file));
-    if (!remote) {
-      write_file(absence, "");
-      return std::nullopt;
-    }
-    fetch(*remote, file, link);
-    return link;
+  /// Each file is looked up once, so a run gets one answer for it, and one warning at most.
+  std::optional<Path> find(const std::string& file) {
+    if (!found_.contains(file)) found_.emplace(file, look_up(file));
+    return found_.at(file);
   }
 
  private:
@@ -75,7 +85,7 @@ class CachedRepository {
 
   /// Learns which commit main is at, or falls back on the cache.
   void update() {
-    std::optional<RemoteFile> config;
+    HubAnswer config;
     try {
       config = describe_remote(settings_, url("main", "config.json"));
     } catch (const Unavailable& error) {
@@ -85,61 +95,103 @@ class CachedRepository {
             "reached ({})",
             repository_, error.what());
       }
-      settings_.offline = true;
+      go_offline(error.what());
+      return;
+    } catch (const InputError& refusal) {
+      if (commit_.empty()) throw;
+      go_offline(refusal.what());
       return;
     }
-    if (!config) {
+    if (!config.file && commit_.empty()) {
       throw InputError("--model {}: is neither a folder nor a model on the hub; check the name",
                        repository_);
     }
-    if (commit_ != config->commit) write_file(root_ / "refs/main", config->commit);
-    commit_ = config->commit;
+    if (!config.file) {
+      go_offline(url("main", "config.json") + ": HTTP 404");
+    } else if (config.file->commit != commit_) {
+      move_to(config.file->commit);
+    }
   }
 
-  void fetch(const RemoteFile& remote, const std::string& file, const Path& link) const {
-    const Path blob = root_ / "blobs" / remote.etag;
-    // The lock that huggingface_hub takes, so that either program waits for the other.
-    const Path lock_path = settings_.cache / ".locks" / root_.filename() / (remote.etag + ".lock");
-    for (const Path& path : {blob, link, lock_path}) make_folder(path.parent_path());
-    const Descriptor lock(::open(lock_path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666));
-    if (!lock || ::flock(lock.get(), LOCK_EX) != 0) {
-      throw Unavailable("{}: cannot be locked: {}; set HF_HUB_CACHE to another folder",
-                        lock_path.string(), last_system_error());
+  void go_offline(std::string_view cause) {
+    settings_.offline = true;
+    settings_.notify(fmt::format("warning: using the cached {}: {}", repository_, cause));
+  }
+
+  void move_to(const std::string& commit) {
+    try {
+      cache_.set_main_commit(commit);
+      commit_ = commit;
+    } catch (const InputError& error) {
+      if (commit_.empty()) throw InputError("{}; set HF_HUB_CACHE to another folder", error.what());
+      settings_.notify(
+          fmt::format("warning: using the cached {}, though the hub has a newer one: {}",
+                      repository_, error.what()));
     }
-    if (!fs::exists(blob)) {
-      download(settings_, remote, blob,
+  }
+
+  std::optional<Path> look_up(const std::string& file) {
+    Path path = cache_.path_of(commit_, file);
+    if (fs::exists(path)) return path;
+    if (cache_.is_known_absent(commit_, file)) return std::nullopt;
+    if (settings_.offline) return go_without(file, "the hub cannot be asked for it");
+    const HubAnswer answer = describe_remote(settings_, url(commit_, file));
+    if (!answer.file) {
+      if (answer.absent_from != commit_) require_unlisted(file);
+      cache_.mark_absent(commit_, file);
+      return std::nullopt;
+    }
+    const RemoteFile& remote = *answer.file;
+    if (remote.commit != commit_) {
+      throw Unavailable("{}: the answer is for the commit {}; check HF_ENDPOINT", remote.url,
+                        remote.commit);
+    }
+    const auto download_to = [&](const Path& target) {
+      download(settings_, remote, target,
                [&](Index done) { progress_("downloading " + file, done, remote.size); });
+    };
+    if (!cache_.is_read_only()) {
+      cache_.add(remote, file, download_to);
+      return path;
     }
-    if (fs::exists(link)) return;
-    fs::remove(link);  // a link whose blob was deleted
-    fs::create_symlink(Path("../../blobs") / remote.etag, link);
+    if (remote.size > kLargestTemporaryFile)
+      return go_without(file, cache_.folder().string() + " is read-only");
+    path = temporary_.path() / file;
+    download_to(path);
+    return path;
+  }
+
+  std::optional<Path> go_without(const std::string& file, std::string_view reason) const {
+    settings_.notify(fmt::format(
+        "warning: {}: going without {}, which is not cached, as {}; if the model has that file, "
+        "the result may be wrong",
+        repository_, file, reason));
+    return std::nullopt;
+  }
+
+  /// After a 404 that may not be the hub's own, the commit's list of files decides.
+  void require_unlisted(const std::string& file) {
+    if (!listing_) listing_ = list_remote(settings_, repository_, commit_);
+    if (listing_ && !listing_->contains(file)) return;
+    throw Unavailable(
+        "{}: HTTP 404, {}; check the proxy and HF_ENDPOINT, or download the model and name its "
+        "folder",
+        url(commit_, file),
+        listing_ ? "though the hub lists that file"
+                 : "but not from the hub itself, so the model may have that file");
   }
 
   std::string repository_;
   HubSettings settings_;
   Progress progress_;
-  Path root_;
+  RepositoryCache cache_;
   std::string commit_;
+  std::map<std::string, std::optional<Path>> found_;
+  std::optional<std::set<std::string>> listing_;
+  TemporaryFolder temporary_;
 };
 
 }  // namespace
-
-HubSettings HubSettings::from_environment() {
-  HubSettings settings;
-  settings.endpoint = environment("HF_ENDPOINT", settings.endpoint);
-  while (settings.endpoint.ends_with('/')) settings.endpoint.pop_back();
-  const std::string caches = environment("XDG_CACHE_HOME", environment("HOME", ".") + "/.cache");
-  const std::string home = environment("HF_HOME", caches + "/huggingface");
-  settings.cache = environment("HF_HUB_CACHE", home + "/hub");
-  settings.token = trim(environment("HF_TOKEN"));
-  if (settings.token.empty() && ::access((home + "/token").c_str(), R_OK) == 0) {
-    settings.token = trim(read_bytes(home + "/token"));  // where `hf auth login` leaves it
-  }
-  std::string offline = environment("HF_HUB_OFFLINE");
-  std::ranges::transform(offline, offline.begin(), [](unsigned char c) { return std::tolower(c); });
-  settings.offline = offline == "1" || offline == "true" || offline == "yes" || offline == "on";
-  return settings;
-}
 
 ModelFiles open_hub_model(const std::string& repository, const HubSettings& settings,
                           const Progress& progress) {
@@ -149,17 +201,19 @@ ModelFiles open_hub_model(const std::string& repository, const HubSettings& sett
         "openai-community/gpt2",
         quote(repository));
   }
-  const auto cached = std::make_shared<const CachedRepository>(repository, settings, progress);
-  return {repository, [cached](const std::string& file) { return cached->find(file); }};
+  const auto model = std::make_shared<HubModel>(repository, settings, progress);
+  return {repository, [model](const std::string& file) { return model->find(file); }};
 }
 
-ModelFiles open_model(const std::string& name, const Progress& progress) {
+ModelFiles open_model(const std::string& name, const Progress& progress, const Notify& notify) {
   std::error_code missing;
   if (fs::is_directory(name, missing)) return ModelFiles::in_folder(name);
   if (fs::exists(name, missing)) {
     throw InputError("--model {}: is a file; name the folder that holds config.json", name);
   }
-  return open_hub_model(name, HubSettings::from_environment(), progress);
+  HubSettings settings = HubSettings::from_environment();
+  settings.notify = notify;
+  return open_hub_model(name, settings, progress);
 }
 
 }  // namespace scissorhands

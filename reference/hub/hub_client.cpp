@@ -6,12 +6,14 @@
 #include <openssl/evp.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
+#include <cstdlib>
 #include <limits>
 #include <memory>
-#include <thread>
 
 #include "reference/base/errors.hpp"
+#include "reference/base/json.hpp"
 #include "reference/base/parse.hpp"
 #include "reference/hub/http.hpp"
 
@@ -19,6 +21,8 @@ namespace scissorhands {
 namespace {
 
 constexpr int kMostRedirects = 10;
+constexpr Index kSecondsInADay = 86'400;
+constexpr std::size_t kLongestListing = std::size_t{1} << 26;
 constexpr std::size_t kSha1Digits = 40;
 constexpr std::size_t kSha256Digits = 64;
 
@@ -43,8 +47,39 @@ std::string cause_of(const HttpResponse& response) {
   return response.failure.empty() ? fmt::format("HTTP {}", response.status) : response.failure;
 }
 
-void pause(const HubSettings& settings, int attempt) {
-  std::this_thread::sleep_for(settings.first_pause * (1 << (attempt - 1)));
+/// How long the hub asks us to wait, or 0. Its own header for that is RateLimit: "api";r=0;t=55,
+/// with the requests that remain and the seconds until there are more.
+Index seconds_asked(const HttpResponse& response) {
+  const auto limits = response.headers.find("ratelimit");
+  if (response.status != 429 || limits == response.headers.end()) return response.retry_after;
+  for (const std::string& limit : split(limits->second, ",")) {
+    const std::vector<std::string> parts = split(limit, "; =");
+    if (parts.size() >= 5 && parts[1] == "r" && parts[2] == "0" && parts[3] == "t")
+      return std::strtoll(parts[4].c_str(), nullptr, 10);
+  }
+  return response.retry_after;
+}
+
+/// Waits after `response` ended the attempt of this number, which counts from 1.
+void pause(const HubSettings& settings, const HttpResponse& response, int attempt) {
+  std::chrono::milliseconds time = settings.first_pause * (1 << (attempt - 1));
+  const Index asked = std::min(seconds_asked(response), kSecondsInADay);
+  if (asked > 0) time = std::chrono::seconds(asked + 1);  // the hub rounds its seconds down
+  if (asked > 0 || response.status == 429) {
+    settings.notify(fmt::format("the hub asks for a pause ({}); waiting {:g} s", cause_of(response),
+                                std::chrono::duration<double>(time).count()));
+  }
+  settings.sleep(time);
+}
+
+/// Sends a request again while its failure may pass. Returns the last response.
+HttpResponse with_retries(const HubSettings& settings, const std::function<HttpResponse()>& send) {
+  for (int attempt = 1;; ++attempt) {
+    HttpResponse response = send();
+    if (!is_transient(response) || response.unreachable || attempt >= settings.attempts)
+      return response;
+    pause(settings, response, attempt);
+  }
 }
 
 /// Both kinds of id become file names, so nothing but a hash is accepted.
@@ -136,24 +171,47 @@ HttpResponse fetch_rest(const HubSettings& settings, const RemoteFile& remote,
 
 }  // namespace
 
-std::optional<RemoteFile> describe_remote(const HubSettings& settings, const std::string& url) {
-  for (int attempt = 1;; ++attempt) {
-    HttpResponse response = follow(settings, {.url = url});
-    if (is_transient(response)) {
-      if (response.unreachable || attempt >= settings.attempts) {
-        throw Unavailable("{}: {}", url, cause_of(response));
-      }
-      pause(settings, attempt);
-    } else if (response.status == 404) {
-      return std::nullopt;
-    } else if (response.status >= 400) {
-      throw InputError(
-          "{}: the hub refuses it ({}); check the model's name, or set HF_TOKEN "
-          "if it is private or gated",
-          url, cause_of(response));
-    } else {
-      return read_description(response, url);
-    }
+HubAnswer describe_remote(const HubSettings& settings, const std::string& url) {
+  HttpResponse response = with_retries(settings, [&] { return follow(settings, {.url = url}); });
+  if (is_transient(response)) throw Unavailable("{}: {}", url, cause_of(response));
+  if (response.status == 404) {
+    const bool is_hubs_own = response.headers["x-error-code"] == "EntryNotFound";
+    return {.absent_from = is_hubs_own ? response.headers["x-repo-commit"] : ""};
+  }
+  if (response.status >= 400) {
+    throw InputError(
+        "{}: the hub refuses it ({}); check the model's name, and if it is private or gated, {}",
+        url, cause_of(response),
+        settings.token.empty() ? "set HF_TOKEN, without HF_HUB_DISABLE_IMPLICIT_TOKEN"
+                               : "that HF_TOKEN or the saved token gives access to it");
+  }
+  return {.file = read_description(response, url)};
+}
+
+std::optional<std::set<std::string>> list_remote(const HubSettings& settings,
+                                                 const std::string& repository,
+                                                 const std::string& commit) {
+  const std::string url =
+      fmt::format("{}/api/models/{}/revision/{}", settings.endpoint, repository, commit);
+  std::string body;
+  const auto receive = [&](long /*status*/, std::string_view piece) {
+    body += piece;
+    if (body.size() > kLongestListing) throw Unavailable("{}: the answer does not end", url);
+  };
+  const HttpResponse response = with_retries(settings, [&] {
+    body.clear();
+    return follow(settings, {.url = url, .receive = receive});
+  });
+  if (response.status != 200 || !response.failure.empty()) return std::nullopt;
+  try {
+    const JsonValue model = JsonValue::parse(body, url);
+    std::set<std::string> names;
+    for (const JsonValue& file : model["siblings"].elements())
+      names.insert(file["rfilename"].string());
+    if (model["sha"].string() != commit || !names.contains("config.json")) return std::nullopt;
+    return names;
+  } catch (const InputError&) {
+    return std::nullopt;  // such as a proxy's own page
   }
 }
 
@@ -161,11 +219,12 @@ void download(const HubSettings& settings, const RemoteFile& remote, const Path&
               const std::function<void(Index)>& progress) {
   const PartialFile partial(blob.string() + ".incomplete");
   std::string cause;
+  HttpResponse response;
   Index furthest = partial.size();
   for (int attempt = 0; attempt < settings.attempts; ++attempt) {
-    if (attempt > 0) pause(settings, attempt);
+    if (attempt > 0) pause(settings, response, attempt);
     if (partial.size() < remote.size) {
-      const HttpResponse response = fetch_rest(settings, remote, partial, progress);
+      response = fetch_rest(settings, remote, partial, progress);
       cause = cause_of(response);
       if (response.status >= 400 && !is_transient(response)) break;
     }
