@@ -6,7 +6,8 @@
 
 namespace scissorhands {
 
-/// Adds three rows of each weight, which any training would change. All of them would take minutes.
+/// Sets the fingerprint's digest of every byte of the weights. It also adds three rows of each to
+/// the fingerprint itself, which is all that the oldest results files know of their model.
 void add_weights(Fingerprint& fingerprint, Checkpoint model);
 
 }  // namespace scissorhands

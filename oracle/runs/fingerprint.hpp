@@ -20,7 +20,13 @@ class Fingerprint {
   /// Sixteen hexadecimal digits.
   std::string text() const;
 
+  /// A digest of all of a model's weights, or empty. It stands beside text() and is no part of it,
+  /// so that results files which were written without one are still recognised.
+  const std::string& weights() const { return weights_; }
+  void set_weights(const Fingerprint& digest) { weights_ = digest.text(); }
+
  private:
+  std::string weights_;
   std::uint64_t state_ = 0xCBF29CE484222325;  // FNV-1a
 };
 

@@ -50,13 +50,24 @@ Results parse_results(const Path& path, const std::string& text) {
                   {command,
                    first["fingerprint"].string(),
                    first["units"].integer(1),
-                   {first["shard"].integer(0, shards - 1), shards}},
+                   {first["shard"].integer(0, shards - 1), shards},
+                   first["weights"].string_or("")},
                   first["plan"],
                   first["options"]};
+  results.first_line_has_weights = !results.header.weights.empty();
   for (const JsonValue& line : std::span(lines).subspan(1)) {
     results.units.insert_or_assign(line["unit"].integer(0, results.header.units - 1), line);
+    if (line["weights"]) {
+      results.header.weights = line["weights"].string();
+    } else if (!results.first_line_has_weights) {
+      results.has_units_of_unknown_weights = true;
+    }
   }
   return results;
+}
+
+bool are_of_other_weights(const RunHeader& one, const RunHeader& other) {
+  return !one.weights.empty() && !other.weights.empty() && one.weights != other.weights;
 }
 
 /// Unlike read_text, this keeps each byte at its offset and takes a last line that is cut anywhere.
@@ -92,6 +103,7 @@ Results join_shards(const std::vector<Path>& files) {
   const Index count = joined.header.shard.count;
   std::set<Index> missing;
   for (Index shard = 0; shard < count; ++shard) missing.insert(shard);
+  Path file_of_digest = files.front();
   for (const Path& file : files) {
     Results more = read_results(file);
     if (more.header.fingerprint != joined.header.fingerprint || more.header.shard.count != count) {
@@ -100,6 +112,15 @@ Results join_shards(const std::vector<Path>& files) {
           "time",
           files.front().string(), file.string());
     }
+    if (are_of_other_weights(more.header, joined.header)) {
+      throw InputError("{} and {}: are of runs with other weights; merge one run at a time",
+                       file_of_digest.string(), file.string());
+    }
+    if (joined.header.weights.empty()) {
+      joined.header.weights = more.header.weights;
+      file_of_digest = file;
+    }
+    joined.has_units_of_unknown_weights |= more.has_units_of_unknown_weights;
     missing.erase(more.header.shard.index);
     joined.units.merge(more.units);
   }
@@ -135,15 +156,17 @@ Journal::Journal(const Path& path, const RunHeader& header, const Json& plan, co
   }
   const std::string bytes = read_in_place(path);
   if (bytes.empty()) {
-    append(Json::object({{"format", kFormat},
-                         {"version", kVersion},
-                         {"command", header.command},
-                         {"fingerprint", header.fingerprint},
-                         {"units", header.units},
-                         {"shard", header.shard.index},
-                         {"shards", header.shard.count},
-                         {"options", options},
-                         {"plan", plan}}));
+    JsonMembers first{{"format", kFormat},
+                      {"version", kVersion},
+                      {"command", header.command},
+                      {"fingerprint", header.fingerprint},
+                      {"units", header.units},
+                      {"shard", header.shard.index},
+                      {"shards", header.shard.count},
+                      {"options", options},
+                      {"plan", plan}};
+    if (!header.weights.empty()) first.emplace_back("weights", header.weights);
+    append(Json::object(first));
     return;
   }
   Results results = parse_results(path, bytes);
@@ -153,6 +176,14 @@ Journal::Journal(const Path& path, const RunHeader& header, const Json& plan, co
         "another file, or delete it",
         path.string());
   }
+  if (are_of_other_weights(results.header, header)) {
+    throw InputError(
+        "{}: holds results of other weights, which must not be mixed; name another file, or "
+        "delete it",
+        path.string());
+  }
+  has_units_of_unknown_weights_ = !header.weights.empty() && results.has_units_of_unknown_weights;
+  if (!results.first_line_has_weights) weights_in_units_ = header.weights;
   earlier_ = std::move(results.units);
   const std::size_t whole = whole_length(bytes);
   if (::ftruncate(file_.get(), static_cast<off_t>(whole)) != 0 ||
@@ -163,6 +194,7 @@ Journal::Journal(const Path& path, const RunHeader& header, const Json& plan, co
 
 void Journal::add(Index unit, JsonMembers members) {
   members.insert(members.begin(), {"unit", unit});
+  if (!weights_in_units_.empty()) members.emplace_back("weights", weights_in_units_);
   append(Json::object(members));
 }
 

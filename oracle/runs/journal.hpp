@@ -16,6 +16,7 @@ struct RunHeader {
   std::string fingerprint;
   Index units = 0;  ///< in all shards together
   Shard shard;
+  std::string weights;  ///< the digest of the model's weights, or empty if there is none
 };
 
 using Units = std::map<Index, JsonValue>;
@@ -26,6 +27,8 @@ struct Results {
   JsonValue plan;     ///< what the command needs to sum the units up
   JsonValue options;  ///< as the run was given them
   Units units;
+  bool first_line_has_weights = false;        ///< if not, each unit that is added has the digest
+  bool has_units_of_unknown_weights = false;  ///< no digest was recorded for some of them
 };
 
 /// A last line that was cut short is left out.
@@ -46,6 +49,8 @@ class Journal {
   const Path& path() const { return path_; }
   /// The units that the file already had when it was opened.
   const Units& earlier() const { return earlier_; }
+  /// Whether some of those came without a digest, so that other weights may have made them.
+  bool has_units_of_unknown_weights() const { return has_units_of_unknown_weights_; }
   void add(Index unit, JsonMembers members);
 
  private:
@@ -54,6 +59,8 @@ class Journal {
   Path path_;
   Descriptor file_;
   Units earlier_;
+  bool has_units_of_unknown_weights_ = false;
+  std::string weights_in_units_;  // the digest, if the first line has none
   std::chrono::steady_clock::time_point synced_;
 };
 
