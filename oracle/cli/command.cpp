@@ -7,9 +7,11 @@
 #include <boost/program_options/options_description.hpp>
 #include <boost/program_options/parsers.hpp>
 #include <boost/program_options/positional_options.hpp>
+#include <cerrno>
 #include <limits>
 #include <sstream>
 
+#include "oracle/cli/standard_streams.hpp"
 #include "oracle/host/installation.hpp"
 #include "reference/base/errors.hpp"
 
@@ -57,9 +59,11 @@ std::vector<po::option> parse(const Command& command, const std::vector<std::str
   }
 }
 
-void write_output(std::string_view text) {
-  if (!write_all(STDOUT_FILENO, text))
-    throw InputError("standard output cannot be written: {}", last_system_error());
+/// Every command that gives a verdict or writes a file has one of these options.
+bool does_more_than_print(const Command& command) {
+  return std::ranges::any_of(command.options, [](const Option& option) {
+    return option.name == "out" || option.name == "junit";
+  });
 }
 
 }  // namespace
@@ -82,6 +86,7 @@ Invocation::Invocation(const Command& command, const std::vector<std::string>& a
     if (option.position_key < 0) {
       if (!values_.emplace(option.string_key, value).second)
         throw InputError("--{}: is given twice", option.string_key);
+      given_.insert(option.string_key);
     } else if (value == "-h") {
       values_["help"] = "true";
     } else if (command.operand.starts_with("-- ")) {
@@ -99,6 +104,11 @@ Invocation::Invocation(const Command& command, const std::vector<std::string>& a
   for (const Option& option : all_options(command)) {
     if (option.fallback) default_to(option.name, *option.fallback);
   }
+}
+
+void Invocation::warn_if_given(const std::string& option, std::string_view reason) const {
+  if (was_given(option) && warned_of_.insert(option).second)
+    note(fmt::format("warning: --{} has no effect: {}", option, reason));
 }
 
 const std::string& Invocation::text(const std::string& option) const {
@@ -128,9 +138,19 @@ std::uint64_t Invocation::seed() const {
   return integer("seed", 0, std::numeric_limits<Index>::max());
 }
 
-void Invocation::note(std::string_view message) {
+void Invocation::note(std::string_view message) const {
   bar_.clear();
-  fmt::print(stderr, "{}\n", printable(message));
+  write_all(STDERR_FILENO, printable(message) + '\n');  // a note that is lost must not end the run
+}
+
+void Invocation::write_output(std::string_view text) {
+  if (!output_failure_ && !write_all(STDOUT_FILENO, text)) {
+    // The reader of a pipe has seen all that it wants. Anyone else still wants the result.
+    prints_to_errors_ = errno != EPIPE;
+    output_failure_ = describe_output_failure();
+    if (!does_more_than_print(command_)) throw InputError("{}", *output_failure_);
+  }
+  if (prints_to_errors_) write_all(STDERR_FILENO, text);
 }
 
 void Invocation::print(std::string_view text) {

@@ -3,6 +3,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -47,6 +48,10 @@ class Invocation {
   Invocation(const Command& command, const std::vector<std::string>& arguments);
 
   bool has(const std::string& option) const { return values_.contains(option); }
+  /// Whether the user typed it. `has` is also true of a default.
+  bool was_given(const std::string& option) const { return given_.contains(option); }
+  /// Warns, once, that a typed option changes nothing. `reason` ends "--NAME has no effect: ...".
+  void warn_if_given(const std::string& option, std::string_view reason) const;
   /// These throw InputError if the option is missing or malformed.
   const std::string& text(const std::string& option) const;
   Index integer(const std::string& option, Index least, Index most = kLargestCount) const;
@@ -63,13 +68,17 @@ class Invocation {
 
   Progress progress() { return bar_.callback(); }
   /// Writes a line to standard error.
-  void note(std::string_view message);
-  /// Writes to standard output, unless --json was given.
+  void note(std::string_view message) const;
+  /// Writes to standard output, unless --json was given. If that fails, a command that may have
+  /// files to write or a verdict to give goes on, and any other ends with an InputError.
   void print(std::string_view text);
   /// With --json, prints `members` with the version, options and seed.
   void print_json(JsonMembers members);
   /// Prints the section as text, or with --json as JSON.
   void print(const Section& section);
+
+  /// Why standard output could not be written, if it could not.
+  const std::optional<std::string>& output_failure() const { return output_failure_; }
 
   /// Every option with its value, whether the user gave it or it is a default.
   Json options() const;
@@ -77,10 +86,16 @@ class Invocation {
   std::string provenance() const;
 
  private:
+  void write_output(std::string_view text);
+
   const Command& command_;
   std::map<std::string, std::string> values_;
   std::vector<std::string> operands_;
-  ProgressBar bar_;
+  std::set<std::string> given_;
+  mutable std::set<std::string> warned_of_;
+  mutable ProgressBar bar_;
+  std::optional<std::string> output_failure_;
+  bool prints_to_errors_ = false;  // in place of a standard output that failed
 };
 
 std::string help_of(const Command& command);

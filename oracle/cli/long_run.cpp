@@ -6,11 +6,11 @@
 namespace scissorhands {
 namespace {
 
-Path results_path(const Invocation& call, const RunHeader& header) {
-  Path path =
-      call.has("results")
-          ? Path(call.text("results"))
-          : Path(call.text("out")) / fmt::format("{}-{}.jsonl", header.command, header.fingerprint);
+/// `run_name` tells the files under --out apart.
+Path results_path(const Invocation& call, const RunHeader& header, std::string_view run_name) {
+  Path path = call.has("results")
+                  ? Path(call.text("results"))
+                  : Path(call.text("out")) / fmt::format("{}-{}.jsonl", header.command, run_name);
   if (!call.has("shard")) return path;
   return path.replace_filename(fmt::format("{}.shard-{}-of-{}{}", path.stem().string(),
                                            header.shard.index, header.shard.count,
@@ -36,9 +36,12 @@ LongRun::LongRun(Invocation& call, const std::string& command, Fingerprint finge
       .add(units)
       .add(plan.text())
       .add(std::to_string(call.seed()));
-  const RunHeader header{command, fingerprint.text(), units, shard_};
-  const Path path = results_path(call, header);
+  const RunHeader header{command, fingerprint.text(), units, shard_, fingerprint.weights()};
+  // Each set of weights gets a file of its own, unless there is one from before they had a digest.
+  Path path = results_path(call, header, header.fingerprint);
   std::error_code missing;
+  if (!header.weights.empty() && !std::filesystem::exists(path, missing))
+    path = results_path(call, header, fingerprint.add(header.weights).text());
   for (Path folder = path.parent_path();
        folder.has_relative_path() && !std::filesystem::exists(folder, missing);
        folder = folder.parent_path()) {
@@ -54,6 +57,11 @@ LongRun::LongRun(Invocation& call, const std::string& command, Fingerprint finge
   if (!journal_->earlier().empty()) {
     call.note(fmt::format("resuming: {} has {}", path.string(),
                           counted(std::ssize(journal_->earlier()), "finished unit")));
+  }
+  if (journal_->has_units_of_unknown_weights()) {
+    call.note(
+        "warning: an earlier version began that file, and recorded only a sample of the weights; "
+        "if they may have been edited since, delete the file or name another");
   }
 }
 
@@ -73,6 +81,11 @@ JsonMembers LongRun::place() const {
 
 void LongRun::finish() {
   if (kept_) return;
+  if (journal_ && call_.output_failure()) {
+    call_.note(fmt::format("{} is kept, so the same command prints the result without the work",
+                           path().string()));
+    return;
+  }
   std::error_code in_use;
   if (journal_) std::filesystem::remove(path(), in_use);
   for (const Path& folder : new_folders_) std::filesystem::remove(folder, in_use);

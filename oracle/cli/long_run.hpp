@@ -29,7 +29,8 @@ class LongRun {
   void add(Index unit, const JsonMembers& record);
   /// The keys `shard` and `results`.
   JsonMembers place() const;
-  /// Call this once the report is out. It removes a file that nobody asked to keep.
+  /// Call this once the report is out. It removes a file that nobody asked to keep, unless the
+  /// report could not be printed.
   void finish();
 
  private:

@@ -1,9 +1,12 @@
 #include "oracle/cli/program.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <csignal>
 #include <new>
 
+#include "oracle/cli/standard_streams.hpp"
 #include "oracle/cli/verdict_output.hpp"
 #include "oracle/host/installation.hpp"
 #include "oracle/subjects/subject.hpp"
@@ -55,12 +58,13 @@ Exit not_run(Invocation& call, const Command& command, const std::string& reason
   return conclude(call, section, command.name);
 }
 
-Exit run(const Command& command, const std::vector<std::string>& arguments) {
-  Invocation call(command, arguments);
-  if (call.has("help")) {
-    fmt::print("{}", help_of(command));
-    return Exit::kDone;
-  }
+Exit answer_with(std::string_view text) {
+  if (!write_all(STDOUT_FILENO, text)) throw InputError("{}", describe_output_failure());
+  return Exit::kDone;
+}
+
+Exit run(const Command& command, Invocation& call) {
+  if (call.has("help")) return answer_with(help_of(command));
   call.seed();  // refused now, and not once the work is done
   if (call.has("threads"))
     set_thread_count(static_cast<int>(call.integer("threads", 1, kMostThreads)));
@@ -75,18 +79,17 @@ Exit run(const Command& command, const std::vector<std::string>& arguments) {
 
 Exit dispatch(const std::vector<Command>& commands, const std::vector<std::string>& arguments) {
   const std::string first = arguments.empty() ? "--help" : arguments.front();
-  if (first == "--help" || first == "-h" || first == "help") {
-    fmt::print("{}", overview(commands));
-    return Exit::kDone;
-  }
-  if (first == "--version") {
-    fmt::print("scissorhands {}\n", version());
-    return Exit::kDone;
-  }
+  if (first == "--help" || first == "-h" || first == "help") return answer_with(overview(commands));
+  if (first == "--version") return answer_with(fmt::format("scissorhands {}\n", version()));
   const auto command = std::ranges::find(commands, first, &Command::name);
   if (command == commands.end())
     throw InputError("{} is not a command; see '{} --help'", quote(first), typed_name());
-  return run(*command, {arguments.begin() + 1, arguments.end()});
+  Invocation call(*command, {arguments.begin() + 1, arguments.end()});
+  const Exit exit = run(*command, call);
+  if (!call.output_failure()) return exit;
+  // A result that was not delivered is no success, but a failure keeps its own code.
+  call.note("scissorhands: " + *call.output_failure());
+  return exit == Exit::kDone ? Exit::kBadInput : exit;
 }
 
 int complain(std::string_view message, Exit code) {
@@ -99,12 +102,10 @@ int complain(std::string_view message, Exit code) {
 int run_program(std::initializer_list<Command (*)()> commands, int argc, char** argv) {
   std::signal(SIGXFSZ, SIG_IGN);  // a limit on the size of files is then an error like a full disk
   try {
+    guard_standard_streams();
     std::vector<Command> described;
     for (const auto describe : commands) described.push_back(describe());
-    const Exit exit = dispatch(described, {argv + 1, argv + argc});
-    if (std::fflush(stdout) != 0)
-      throw InputError("standard output cannot be written: {}", last_system_error());
-    return static_cast<int>(exit);
+    return static_cast<int>(dispatch(described, {argv + 1, argv + argc}));
   } catch (const InputError& error) {
     return complain(error.what(), Exit::kBadInput);
   } catch (const std::filesystem::filesystem_error& error) {

@@ -29,6 +29,7 @@ std::vector<std::string> texts_of(const Invocation& call, const ModelFiles& file
 
 Exit run(Invocation& call) {
   const CacheRequest cache = read_cache(call);
+  if (!cache.own_kind) call.warn_if_given("timeout", "it is for a policy in Python");
   const Path folder = call.text("out");
   const ModelFiles files = open_model(call);
   const ModelConfig config = read_config(files.require("config.json"));

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "oracle/bench/benchmark_report.hpp"
 #include "oracle/cases/check_report.hpp"
 #include "oracle/cli/case_output.hpp"
@@ -46,6 +48,8 @@ BenchRequest read_request(Invocation& call, bool on_accelerator) {
       .type = read_type(call),
       .chunk = call.integer("chunk", 1),
       .tuning = read_tuning(call)};
+  if (std::ranges::count(request.jobs, Job::kChunk) == 0)
+    call.warn_if_given("chunk", "--jobs leaves out chunk");
   return request;
 }
 

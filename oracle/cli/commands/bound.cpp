@@ -1,3 +1,6 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
 #include "oracle/cli/commands/commands.hpp"
@@ -31,6 +34,58 @@ void refuse_options(const Invocation& call, std::initializer_list<const char*> o
                     std::string_view reason) {
   for (const char* option : options) {
     if (call.has(option)) throw InputError("--{}: {}", option, reason);
+  }
+}
+
+Options real_model_options() {
+  return Options{model_option()} + input_options() +
+         step_wise_cache_options("f64,int4", "50%,20%", ", in E5; a comma list");
+}
+
+/// The experiments that read an option.
+struct OptionUse {
+  std::string option;
+  std::vector<Experiment> readers;
+  std::vector<Experiment> list_readers;  ///< of a comma list, the others take the first value
+};
+
+std::vector<OptionUse> option_uses() {
+  using enum Experiment;
+  std::vector<OptionUse> uses{{"k", {kE1, kE2, kE3a, kE3b, kE4}, {kE1}},
+                              {"u", {kE1, kE2, kE3a, kE3b, kE4}, {kE1}},
+                              {"rho", {kE1, kE2, kE3a, kE3b, kE4}, {kE1, kE3b}},
+                              {"eps", {kE1, kE2, kE3a, kE3b, kE6}},
+                              {"n", {kE1}},
+                              {"t-min", {kE2, kE3a, kE3b}},
+                              {"t-max", {kE2, kE3a, kE3b, kE4}},
+                              {"trials", {kE1, kE4}},
+                              {"runs", {kE2, kE3a, kE3b, kE4, kE6}}};
+  for (const Option& option : real_model_options()) uses.push_back({option.name, {kE5}});
+  return uses;
+}
+
+std::string names_of(const std::vector<Experiment>& experiments) {
+  const auto name_of = [](Experiment one) { return kExperiments[static_cast<std::size_t>(one)]; };
+  return fmt::format("{}", fmt::join(map_each(experiments, name_of), ", "));
+}
+
+/// Names each option, and each value of a list, that an experiment which runs will not follow.
+void warn_of_unused_options(const Invocation& call, const std::vector<Experiment>& chosen) {
+  for (const auto& [option, readers, list_readers] : option_uses()) {
+    std::vector<Experiment> running;
+    std::ranges::set_intersection(readers, chosen, std::back_inserter(running));
+    if (running.empty()) {
+      call.warn_if_given(option,
+                         fmt::format("it is for {}, which this run leaves out", names_of(readers)));
+    }
+    if (list_readers.empty() || !call.has(option)) continue;
+    const std::vector<std::string> values = split(call.text(option), ",");
+    std::vector<Experiment> taking_one;
+    std::ranges::set_difference(running, list_readers, std::back_inserter(taking_one));
+    if (values.size() > 1 && !taking_one.empty()) {
+      call.note(fmt::format("warning: --{}: only the first value, {}, is used in {}", option,
+                            values.front(), names_of(taking_one)));
+    }
   }
 }
 
@@ -140,6 +195,9 @@ Exit run_point(Invocation& call, Index trials) {
       call,
       {"only", "k", "u", "rho", "eps", "n", "t-min", "t-max", "runs", "model", "text", "tokens"},
       "does not go with --at, which describes its own point");
+  for (const Option& option : real_model_options())
+    call.warn_if_given(option.name, "it is for E5, and --at is a point of E1");
+  call.warn_if_given("out", "--at writes no file");
   constexpr std::array<std::string_view, 5> kKeys{"k", "u", "n", "budget", "eps"};
   std::map<std::string_view, std::string> values;
   for (const std::string& item : split(call.text("at"), ",")) {
@@ -168,6 +226,7 @@ Exit run(Invocation& call) {
   if (call.has("at")) return run_point(call, trials);
   const BoundSettings settings = read_settings(call, trials);
   std::vector<Experiment> experiments = read_experiments(call);
+  warn_of_unused_options(call, experiments);
   const Path folder = call.text("out");
   make_folder(folder);
   // E5 runs first, so that a wrong model or text is refused at once.
@@ -215,8 +274,7 @@ Options experiment_options() {
 Command bound_command() {
   return {.name = "bound",
           .summary = "Measure the paper's error bounds and the repaired ones, with plots",
-          .options = experiment_options() + Options{model_option()} + input_options() +
-                     step_wise_cache_options("f64,int4", "50%,20%", ", in E5; a comma list"),
+          .options = experiment_options() + real_model_options(),
           .example = "scissorhands bound --k 3,4 --u 100 --out report",
           .run = run};
 }

@@ -94,7 +94,11 @@ Exit run(Invocation& call) {
                     with_commas(result.cases), counted(result.cases + result.unsupported, "case")));
   }
   const FailureReport report = report_failure(result, call.text("subject"));
-  if (failed) run.add(result.failed_case, record_of(*failed, report));
+  try {
+    if (failed) run.add(result.failed_case, record_of(*failed, report));
+  } catch (const InputError& error) {
+    call.note(fmt::format("warning: the failure was not recorded: {}", error.what()));
+  }
   Section section = present(result, report);
   std::ranges::move(run.place(), std::back_inserter(section.json));
   if (call.has("shard")) {

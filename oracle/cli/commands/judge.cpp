@@ -12,6 +12,7 @@ namespace {
 
 Exit run(Invocation& call) {
   Trace trace = read_trace(call.operand());
+  call.warn_if_given("seed", "a trace is judged as it was recorded");
   if (const auto profile = read_profile(call)) trace.profile = *profile;
   for (const auto& [option, value] : texts_of(trace.setup, Field::Scope::kCache)) {
     if (trace.calls.empty()) call.default_to(option, value);

@@ -19,7 +19,14 @@ Exit run(Invocation& call) {
     throw InputError("--{}: does not apply to the results of {}", stray,
                      quote(joined.header.command));
   }
+  call.warn_if_given("seed", "the shards were run with their own");
+  if (joined.has_units_of_unknown_weights && !joined.header.weights.empty()) {
+    call.note(
+        "warning: an earlier version made some of these results, and recorded only a sample of "
+        "the weights; if they may have been edited since, run those shards afresh");
+  }
   if (is_check) {
+    call.warn_if_given("out", "the results of check are merged without writing a file there");
     Section section = check_report_of(joined);
     section.json.push_back(origin.front());
     return conclude(call, section, "check");
