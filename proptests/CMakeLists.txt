@@ -42,6 +42,7 @@ scissorhands_tests(reference
           reference/theory_test.cpp reference/tokenizer_test.cpp reference/transformer_test.cpp
           reference/eight_bits_test.cpp reference/prompt_policies_test.cpp
           reference/families_test.cpp reference/strict_reading_test.cpp reference/vectors_test.cpp
+          reference/hub_answers_test.cpp reference/hub_settings_test.cpp
   LIBRARIES sh::hub Boost::headers PkgConfig::libzip)
 set_source_files_properties(reference/vectors_test.cpp PROPERTIES
   COMPILE_DEFINITIONS SCISSORHANDS_VECTORS_LIBRARY="$<TARGET_FILE:sh_vectors>")
@@ -76,7 +77,8 @@ add_dependencies(oracle_tests example_plugin)
 scissorhands_tests(cli
   SOURCES cli/cli_test.cpp cli/install_test.cpp cli/kit_test.cpp cli/layers_test.cpp
           cli/long_run_test.cpp cli/reach_test.cpp cli/run_script_test.cpp
-          cli/virtual_gpu_test.cpp)
+          cli/edited_weights_test.cpp cli/lost_output_test.cpp cli/unused_options_test.cpp
+          cli/cached_model_test.cpp cli/virtual_gpu_test.cpp)
 if(SCISSORHANDS_HAS_CUDA)
   set_source_files_properties(cli/virtual_gpu_test.cpp PROPERTIES
     COMPILE_DEFINITIONS SCISSORHANDS_NVCC="${CMAKE_CUDA_COMPILER}")

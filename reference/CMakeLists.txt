@@ -26,7 +26,8 @@ scissorhands_library(checkpoint
   PRIVATE PkgConfig::libzip)
 
 # Each program links these objects itself, since the device kit has hub/no_hub.cpp in their place.
-add_library(sh_hub OBJECT hub/http.cpp hub/hub.cpp hub/hub_client.cpp)
+add_library(sh_hub OBJECT hub/http.cpp hub/hub.cpp hub/hub_client.cpp hub/hub_settings.cpp
+  hub/repository_cache.cpp)
 add_library(sh::hub ALIAS sh_hub)
 target_link_libraries(sh_hub PUBLIC sh::checkpoint PRIVATE CURL::libcurl OpenSSL::Crypto)
 scissorhands_compile_together(sh_hub)

@@ -1,5 +1,6 @@
 scissorhands_library(cli COLD
-  SOURCES command.cpp flags/virtual_flags.cpp long_run.cpp program.cpp verdict_output.cpp
+  SOURCES command.cpp flags/virtual_flags.cpp long_run.cpp program.cpp standard_streams.cpp
+          verdict_output.cpp
   PUBLIC sh::runs
   PRIVATE Boost::program_options)
 

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <cmath>
+#include <cstdio>
 
 #include "oracle/report/table.hpp"
 
@@ -16,7 +17,7 @@ Progress ProgressBar::callback() {
 }
 
 void ProgressBar::clear() {
-  if (drawn_) fmt::print(stderr, "\r\x1B[K");
+  if (drawn_) std::fputs("\r\x1B[K", stderr);
   drawn_ = false;
 }
 
@@ -44,10 +45,13 @@ void ProgressBar::update(std::string_view job, Index done, Index total) {
       fmt::format("{:.0f}%, {}:{:02} left", 100 * share, left / 60, left % 60);
   if (on_terminal_) {
     const std::string bar(static_cast<std::size_t>(share * kCells), '#');
-    fmt::print(stderr, "\r\x1B[K{:.34} [{:<{}}] {}", printable(job), bar, kCells, state);
+    std::fputs(
+        fmt::format("\r\x1B[K{:.34} [{:<{}}] {}", printable(job), bar, kCells, state).c_str(),
+        stderr);
     drawn_ = true;
   } else {
-    fmt::print(stderr, "{}: {}\n", printable(job), state);
+    // fmt::print would throw, and so end the run, if standard error has lost its reader.
+    std::fputs(fmt::format("{}: {}\n", printable(job), state).c_str(), stderr);
   }
 }
 

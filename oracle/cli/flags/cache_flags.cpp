@@ -108,6 +108,24 @@ void refuse_idle_options(const Invocation& call, std::span<const CacheRequest> r
   }
 }
 
+/// Scripts pass these whatever the policy, so they cost a warning and are not refused.
+void warn_of_unread_options(const Invocation& call, std::span<const CacheRequest> requests) {
+  const auto warn_unless = [&](const std::string& option, const auto& reads_it) {
+    if (std::ranges::none_of(requests, reads_it, &CacheRequest::kind))
+      call.warn_if_given(option, "--policy names no policy that reads it");
+  };
+  for (const PolicyKind& reader : policies()) {
+    for (const std::string_view option : reader.options) {
+      warn_unless(std::string(option), [&](const PolicyKind& kind) {
+        return std::ranges::count(kind.options, option) > 0;
+      });
+    }
+  }
+  for (const char* option : {"budget", "layer-budget"})
+    warn_unless(option, &PolicyKind::has_budget);
+  warn_unless("preset", [](const PolicyKind& kind) { return kind.name == "scissorhands"; });
+}
+
 }  // namespace
 
 Options cache_options(const std::optional<std::string>& default_kv,
@@ -161,6 +179,7 @@ CacheRequest read_cache(const Invocation& call) {
     if (call.has(flag)) set(call, request, flag, call.text(flag));
   }
   refuse_idle_options(call, {&request, 1});
+  warn_of_unread_options(call, {&request, 1});
   return request;
 }
 
@@ -181,6 +200,7 @@ std::vector<CacheRequest> read_caches(const Invocation& call) {
     requests = std::move(combined);
   }
   refuse_idle_options(call, requests);
+  warn_of_unread_options(call, requests);
   return requests;
 }
 

@@ -29,6 +29,7 @@ std::vector<Document> read_input(Invocation& call, const ModelFiles& files,
                                  const ModelConfig& config) {
   const bool ids = call.has("tokens");
   if (ids && call.has("text")) throw InputError("--text and --tokens: give one or the other");
+  if (ids) call.warn_if_given("raw", "it is for --text");
   if (!ids) call.default_to("text", data_file("sample.txt").string());
   return read_corpus({call.text(ids ? "tokens" : "text"), ids, text_mode(call),
                       call.optional_integer("max-tokens", 2), call.optional_integer("documents", 1),
