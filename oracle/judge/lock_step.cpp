@@ -43,6 +43,9 @@ std::optional<Failure> LockStep::judge(const Feed& feed, const Response& respons
   past_.reach.add(setup_, setup_.batch);
   for (Index sequence = 0; sequence < setup_.batch; ++sequence)
     past_.reach.tokens = std::max(past_.reach.tokens, steps(sequence));
+  // A kernel's own window has hidden a key only if a row was longer than the window.
+  const Index longest_row = std::min(past_.reach.tokens, setup_.options.budget + 1);
+  past_.reach.note("sliding_window", setup_.attention.visible(longest_row - 1).first > 0);
   return std::nullopt;
 }
 

@@ -32,6 +32,8 @@ TEST(CompareFamilies, AKernelWithWindowsAndCapsPassesOnEachAndGivesTheReferences
     ASSERT_EQ(outcome_of(result), "pass") << family;
     const auto perplexity = result.perplexity.value_or(Comparison::Perplexities{});
     EXPECT_NEAR(std::log(perplexity.subject), std::log(perplexity.reference), 1e-4) << family;
+    const bool has_narrow_window = family == "mistral-mixed" || family == "qwen3-yarn";
+    EXPECT_EQ(result.tally.reach.exercised.contains("sliding_window"), has_narrow_window) << family;
   }
 }
 

@@ -118,7 +118,8 @@ TEST(Windows, StillHideWhatAPolicyKeeps) {
 TEST(Windows, BoundWhatAFullCacheHoldsAndChangeNoResultByThat) {
   const Checkpoint model = load_family("mistral");
   std::vector<Token> tokens;
-  for (int copy = 0; copy < 10; ++copy) append(tokens, golden_tokens("mistral"));
+  for (int copy = 0; copy < 10; ++copy)
+    std::ranges::copy(golden_tokens("mistral"), std::back_inserter(tokens));
   ReferenceAttention attention(model.config, full_cache_request(), 400);
   const Matrix all = logits(model, forward(model, tokens, 0, attention));
   EXPECT_LT(attention.cache(0, 0).held(), 12 + 64);

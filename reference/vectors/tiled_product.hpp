@@ -62,7 +62,8 @@ struct Tile {
 
 /// Adds x·panel to a tile of y, or with the first inputs stores it. A short tile repeats its last
 /// row of x.
-[[gnu::noinline]] inline void multiply_tile(const Product& p, const Tile& tile, const double* panel) {
+[[gnu::noinline]] inline void multiply_tile(const Product& p, const Tile& tile,
+                                            const double* panel) {
   const Index rows = std::min(kTileRows, p.rows - tile.row);
   const Index outputs = p.outputs - tile.out;
   double* y = p.y + tile.row * p.y_stride + tile.out;
