@@ -35,7 +35,7 @@ scissorhands_cold(sh_hub)
 scissorhands_library(text
   SOURCES text/*.cpp
   PUBLIC sh::checkpoint
-  PRIVATE PkgConfig::pcre2 PkgConfig::utf8proc)
+  PRIVATE PkgConfig::oniguruma PkgConfig::utf8proc)
 
 # The logits and the cache use the same products of Eigen's, which are slow to compile twice.
 scissorhands_library(cache

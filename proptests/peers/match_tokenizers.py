@@ -1,4 +1,4 @@
-"""Compare `tokenize` with the tokenizers library, on given files and on seeded random Unicode."""
+"""Compare `tokenize` with tokenizers or transformers, on files and on seeded random Unicode."""
 
 import argparse
 import itertools
@@ -6,17 +6,24 @@ import json
 import random
 import sys
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
+from subprocess import check_output
 from unicodedata import normalize
 
+import regex
 from command import scissorhands
 from tokenizers import Tokenizer
+from transformers import AutoTokenizer
 
 # Where split patterns and normalisers have their edges.
 PIECES = [
     *" \t\n\r\x0b\x85\xa0\u180e\u2028\u3000'sStTdD\u017f019\u0663\xb2.,-e\u0301\u0323\u1100\u1161",
     *["'re", "'LL", "  ", "\r\n", "the", "<|endoftext|>"],
+    *["\u2581", "_", "word", "<s>", "</s>", "<new>", "<left>", "<right>"],
 ]
+
+Encoder = Callable[[str], list[int]]
 
 
 def random_texts(count: int, seed: int) -> list[str]:
@@ -38,6 +45,13 @@ def every_character() -> list[str]:
     return [f"a{c}'s 1{c}'s \u0345{c}\u0334 {normalize('NFD', c)}" for c in map(chr, codes)]
 
 
+def new_characters() -> set[str]:
+    """The letters, marks and numbers since Unicode 14, which an older Oniguruma does not know."""
+    script = r"print join ' ', grep { chr($_) !~ /\p{Present_In: 14.0}/ } 0 .. 0x10FFFF"
+    later = "".join(chr(int(code)) for code in check_output(["perl", "-e", script]).split())
+    return set(regex.findall(r"[\p{L}\p{M}\p{N}]", later))
+
+
 def read_documents(path: Path) -> list[str]:
     text = path.read_text(encoding="utf-8")
     if path.suffix != ".jsonl":
@@ -45,10 +59,19 @@ def read_documents(path: Path) -> list[str]:
     return [json.loads(line)["text"] for line in text.split("\n") if line]
 
 
-def mismatches(model: str, texts: list[str]) -> tuple[list[str], int]:
-    """Return the texts whose ids differ, and the number of tokens."""
+def library_encoder(model: str) -> Encoder:
     local = Path(model, "tokenizer.json")
     peer = Tokenizer.from_file(str(local)) if local.exists() else Tokenizer.from_pretrained(model)
+    return lambda text: peer.encode(text, add_special_tokens=False).ids
+
+
+def transformers_encoder(model: str) -> Encoder:
+    peer = AutoTokenizer.from_pretrained(model).backend_tokenizer
+    return lambda text: peer.encode(text, add_special_tokens=False).ids
+
+
+def mismatches(model: str, encode: Encoder, texts: list[str]) -> tuple[list[str], int]:
+    """Return the texts whose ids differ, and the number of tokens."""
     with tempfile.NamedTemporaryFile("w", suffix=".jsonl") as file:
         file.writelines(json.dumps({"text": text}) + "\n" for text in texts)
         file.flush()
@@ -57,7 +80,7 @@ def mismatches(model: str, texts: list[str]) -> tuple[list[str], int]:
     wrong = [
         text
         for text, length in zip(texts, ours["document_lengths"], strict=True)
-        if list(itertools.islice(ids, length)) != peer.encode(text, add_special_tokens=False).ids
+        if list(itertools.islice(ids, length)) != encode(text)
     ]
     return wrong, len(ours["ids"])
 
@@ -69,18 +92,25 @@ def main() -> int:
     parser.add_argument("--random", type=int, default=50_000, help="how many random texts")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--every-character", action="store_true")
+    parser.add_argument("--transformers", action="store_true", help="compare with AutoTokenizer")
     arguments = parser.parse_args()
     corpora = {path.name: read_documents(path) for path in arguments.text}
     corpora["random Unicode"] = random_texts(arguments.random, arguments.seed)
     if arguments.every_character:
         corpora["every character"] = every_character()
+    new = new_characters()
     agreed = True
-    for model, (name, texts) in itertools.product(arguments.models, corpora.items()):
-        wrong, tokens = mismatches(model, texts)
-        print(f"{model}, {name}: {len(wrong)} of {len(texts)} texts differ; {tokens} tokens")
-        if wrong:
-            print(f"  the shortest: {min(wrong, key=len)[:200]!a}")
-            agreed = False
+    for model in arguments.models:
+        encode = (transformers_encoder if arguments.transformers else library_encoder)(model)
+        for name, texts in corpora.items():
+            wrong, tokens = mismatches(model, encode, texts)
+            print(f"{model}, {name}: {len(wrong)} of {len(texts)} texts differ; {tokens} tokens")
+            others = list(filter(new.isdisjoint, wrong))
+            if wrong:
+                print(f"  {len(wrong) - len(others)} have a character newer than Unicode 14")
+            if others:
+                print(f"  the shortest of the others: {min(others, key=len)[:200]!a}")
+                agreed = False
     return 0 if agreed else 1
 
 

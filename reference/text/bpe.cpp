@@ -1,7 +1,10 @@
 #include "reference/text/bpe.hpp"
 
 #include <queue>
+#include <utility>
 
+#include "reference/base/errors.hpp"
+#include "reference/base/parse.hpp"
 #include "reference/text/unicode.hpp"
 
 namespace scissorhands {
@@ -9,65 +12,34 @@ namespace {
 
 constexpr Token kNoToken = -1;
 
-/// Printable Latin-1 bytes stand for themselves, and the other 68 take U+0100 onwards in order.
-constexpr std::array<int, 256 + 68> kByteOfCharacter = [] {
-  std::array<int, 256 + 68> table{};
-  table.fill(-1);
-  int spare = 256;
-  for (int byte = 0; byte < 256; ++byte) {
-    const bool printable = (byte > 0x20 && byte < 0x7F) || (byte > 0xA0 && byte != 0xAD);
-    table[printable ? byte : spare++] = byte;
-  }
-  return table;
-}();
-
 std::uint64_t pair_key(Token left, Token right) {
   return std::uint64_t{static_cast<std::uint32_t>(left)} << 32 | static_cast<std::uint32_t>(right);
 }
 
 }  // namespace
 
-std::optional<std::string> bytes_of_spelling(std::string_view spelling) {
-  std::string bytes;
-  for (const char32_t character : code_points(spelling)) {
-    if (character >= kByteOfCharacter.size() || kByteOfCharacter[character] < 0)
-      return std::nullopt;
-    bytes += static_cast<char>(kByteOfCharacter[character]);
-  }
-  return bytes;
-}
-
-Bpe::Bpe() { byte_ids_.fill(kNoToken); }
-
 void Bpe::add_token(const std::string& spelling, Token id) {
-  const auto bytes = bytes_of_spelling(spelling);
-  bytes_[id] = bytes.value_or(spelling);
-  if (!bytes) return;
-  ids_[*bytes] = id;
-  if (bytes->size() == 1) byte_ids_[static_cast<unsigned char>(bytes->front())] = id;
+  ids_[spelling] = id;
+  spellings_[id] = spelling;
 }
 
 bool Bpe::add_merge(const std::string& left, const std::string& right) {
-  const auto id_of = [&](const std::string& spelling) {
-    const auto bytes = bytes_of_spelling(spelling);
-    return bytes ? find(*bytes) : std::nullopt;
-  };
-  const auto first = id_of(left);
-  const auto second = id_of(right);
-  const auto joined = id_of(left + right);
+  const auto first = find(left);
+  const auto second = find(right);
+  const auto joined = find(left + right);
   if (!first || !second || !joined) return false;
   merges_[pair_key(*first, *second)] = {next_rank_++, *joined};
   return true;
 }
 
-std::optional<Token> Bpe::find(std::string_view bytes) const {
-  const auto found = ids_.find(std::string(bytes));
+std::optional<Token> Bpe::find(std::string_view spelling) const {
+  const auto found = ids_.find(std::string(spelling));
   return found == ids_.end() ? std::nullopt : std::optional(found->second);
 }
 
-std::string_view Bpe::bytes(Token id) const {
-  const auto found = bytes_.find(id);
-  return found == bytes_.end() ? std::string_view() : found->second;
+std::string_view Bpe::spelling(Token id) const {
+  const auto found = spellings_.find(id);
+  return found == spellings_.end() ? std::string_view() : found->second;
 }
 
 const Bpe::Merge* Bpe::find_merge(Token left, Token right) const {
@@ -75,16 +47,64 @@ const Bpe::Merge* Bpe::find_merge(Token left, Token right) const {
   return found == merges_.end() ? nullptr : &found->second;
 }
 
+/// Appends a token for each byte, or nothing at all if one of them has no token.
+bool Bpe::append_byte_tokens(std::string_view character, std::vector<Token>& ids) const {
+  const std::size_t before = ids.size();
+  for (const unsigned char byte : character) {
+    const auto id = find(fmt::format("<0x{:02X}>", byte));
+    if (!id) {
+      ids.resize(before);
+      return false;
+    }
+    ids.push_back(*id);
+  }
+  return true;
+}
+
+/// The tokens of a word before any merge.
+std::vector<Token> Bpe::character_tokens(std::string_view word) const {
+  std::vector<Token> ids;
+  // As in the library, an unknown token waits for the next character that has a token of its own,
+  // so the tokens of bytes overtake it.
+  Token waiting = kNoToken;
+  const auto release = [&] {
+    if (waiting != kNoToken) ids.push_back(std::exchange(waiting, kNoToken));
+  };
+  while (!word.empty()) {
+    const std::string_view character = first_character(word);
+    word.remove_prefix(character.size());
+    if (const auto id = find(character)) {
+      release();
+      ids.push_back(*id);
+    } else if (!(options_.byte_fallback && append_byte_tokens(character, ids)) &&
+               options_.unknown) {
+      if (!options_.fuse_unknown) release();
+      waiting = find(*options_.unknown).value_or(kNoToken);
+      if (waiting == kNoToken) {
+        throw InputError(
+            "the tokenizer has no token for {}, and its unk_token {} is no token either",
+            quote(character), quote(*options_.unknown));
+      }
+    }
+  }
+  release();
+  return ids;
+}
+
 void Bpe::encode(std::string_view word, std::vector<Token>& ids) const {
+  if (const auto whole = options_.whole_words_first ? find(word) : std::nullopt) {
+    ids.push_back(*whole);
+    return;
+  }
   // A linked list of symbols and a queue of (rank, left symbol), so a long word costs n log n.
   struct Symbol {
     Token id;
     Index previous, next;
   };
   std::vector<Symbol> symbols;
-  for (const unsigned char byte : word) {
+  for (const Token id : character_tokens(word)) {
     const Index place = std::ssize(symbols);
-    if (byte_ids_[byte] != kNoToken) symbols.push_back({byte_ids_[byte], place - 1, place + 1});
+    symbols.push_back({id, place - 1, place + 1});
   }
   const Index end = std::ssize(symbols);
   const auto merge_at = [&](Index left) -> const Merge* {

@@ -1,7 +1,7 @@
 // Byte-pair encoding of one word.
 #pragma once
 
-#include <array>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -12,24 +12,28 @@
 
 namespace scissorhands {
 
-/// Vocabulary files spell each byte as one printable character. This gives the bytes back, or
-/// nothing if `spelling` has a character that stands for no byte.
-std::optional<std::string> bytes_of_spelling(std::string_view spelling);
+struct BpeOptions {
+  bool whole_words_first = false;  ///< a word in the vocabulary skips the merges
+  bool byte_fallback = false;      ///< a character without a token becomes tokens such as <0xE6>
+  std::optional<std::string> unknown;  ///< failing that it becomes this token, or else is left out
+  bool fuse_unknown = false;           ///< a run of such characters becomes one token
+};
 
+/// Tokens are spelt as in the vocabulary's file.
 class Bpe {
  public:
-  Bpe();
+  explicit Bpe(BpeOptions options = {}) : options_(std::move(options)) {}
 
   void add_token(const std::string& spelling, Token id);
   /// Merges apply in the order added. False if either part or their join is not a token.
   bool add_merge(const std::string& left, const std::string& right);
 
-  /// The token that is exactly these bytes.
-  std::optional<Token> find(std::string_view bytes) const;
-  /// The bytes of a token; empty for an id that has none.
-  std::string_view bytes(Token id) const;
+  Index size() const { return std::ssize(ids_); }
+  std::optional<Token> find(std::string_view spelling) const;
+  /// Empty for an id that has no token.
+  std::string_view spelling(Token id) const;
 
-  /// Appends the ids of `word`. A byte without a token is left out before any merge.
+  /// Appends the ids of `word`, which is valid UTF-8.
   void encode(std::string_view word, std::vector<Token>& ids) const;
 
  private:
@@ -38,11 +42,13 @@ class Bpe {
     Token result;
   };
   const Merge* find_merge(Token left, Token right) const;
+  bool append_byte_tokens(std::string_view character, std::vector<Token>& ids) const;
+  std::vector<Token> character_tokens(std::string_view word) const;
 
+  BpeOptions options_;
   std::unordered_map<std::string, Token> ids_;
-  std::unordered_map<Token, std::string> bytes_;
+  std::unordered_map<Token, std::string> spellings_;
   std::unordered_map<std::uint64_t, Merge> merges_;
-  std::array<Token, 256> byte_ids_{};
   Index next_rank_ = 0;
 };
 

@@ -1,4 +1,4 @@
-// A split pattern of a tokenizer, on PCRE2.
+// A pattern of a tokenizer, on Oniguruma, which the tokenizers library uses too.
 #pragma once
 
 #include <memory>
@@ -8,18 +8,32 @@
 
 namespace scissorhands {
 
+/// What becomes of a match when a text is split. The order is that of the names in files.
+enum class Delimiter { kRemoved, kIsolated, kMergedWithPrevious, kMergedWithNext, kContiguous };
+
+/// All texts are valid UTF-8.
 class Pattern {
  public:
-  /// `expression` is in the dialect of the tokenizers library. `source` names it in errors.
-  Pattern(const std::string& expression, const std::string& source);
-  /// The library's Digits stage, which splits off each digit or each run of them.
-  static Pattern digits(bool singly, const std::string& source);
+  enum class Syntax { kRegex, kLiteral };
 
-  /// Appends the matches in `text`, which is valid UTF-8, and the stretches between them.
-  void split(std::string_view text, std::vector<std::string_view>& pieces) const;
+  /// `source` names the pattern in errors.
+  Pattern(const std::string& expression, const std::string& source, Syntax syntax = Syntax::kRegex);
+
+  bool occurs_in(std::string_view text) const;
+  std::string replace(std::string_view text, std::string_view replacement) const;
+  /// No piece is empty. With `invert`, the delimiters are the stretches between the matches.
+  std::vector<std::string_view> split(std::string_view text,
+                                      Delimiter delimiter = Delimiter::kIsolated,
+                                      bool invert = false) const;
 
  private:
   struct Compiled;
+  struct Stretch {
+    std::string_view text;
+    bool is_match;
+  };
+  std::vector<Stretch> stretches(std::string_view text) const;
+
   std::shared_ptr<const Compiled> compiled_;
 };
 

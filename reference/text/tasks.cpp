@@ -7,6 +7,7 @@
 #include "reference/base/errors.hpp"
 #include "reference/base/json_writer.hpp"
 #include "reference/text/documents.hpp"
+#include "reference/text/unicode.hpp"
 
 namespace scissorhands {
 namespace {
@@ -49,14 +50,8 @@ std::string replaced(std::string text, std::string_view from, std::string_view t
 /// The first letter in upper case, and the rest in lower. `text` is valid UTF-8.
 std::string capitalised(const std::string& text) {
   std::string result;
-  const auto* bytes = reinterpret_cast<const utf8proc_uint8_t*>(text.data());
-  for (Index at = 0; at < std::ssize(text);) {
-    utf8proc_int32_t letter = 0;
-    at += std::max<Index>(1, utf8proc_iterate(bytes + at, std::ssize(text) - at, &letter));
-    std::array<utf8proc_uint8_t, 4> encoded{};
-    const auto size = utf8proc_encode_char(
-        result.empty() ? utf8proc_totitle(letter) : utf8proc_tolower(letter), encoded.data());
-    result.append(encoded.begin(), encoded.begin() + size);
+  for (const char32_t letter : code_points(text)) {
+    result += to_utf8(result.empty() ? utf8proc_totitle(letter) : utf8proc_tolower(letter));
   }
   return result;
 }

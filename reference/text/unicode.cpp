@@ -3,6 +3,7 @@
 #include <utf8proc.h>
 
 #include <algorithm>
+#include <array>
 #include <cstdlib>
 #include <memory>
 #include <utility>
@@ -26,7 +27,7 @@ struct Character {
   std::size_t length = 0;
 };
 
-Character first_character(std::string_view text) {
+Character read_character(std::string_view text) {
   Character first;
   const auto length = utf8proc_iterate(bytes(text), std::ssize(text), &first.code);
   if (length <= 0) throw InputError("the text is not valid UTF-8");
@@ -60,18 +61,34 @@ bool is_left_alone(char32_t code) {
 std::u32string code_points(std::string_view text) {
   std::u32string codes;
   while (!text.empty()) {
-    const Character first = first_character(text);
+    const Character first = read_character(text);
     codes += static_cast<char32_t>(first.code);
     text.remove_prefix(first.length);
   }
   return codes;
 }
 
+std::string to_utf8(char32_t code) {
+  std::array<utf8proc_uint8_t, 4> encoded{};
+  const auto size = utf8proc_encode_char(static_cast<utf8proc_int32_t>(code), encoded.data());
+  return {encoded.begin(), encoded.begin() + size};
+}
+
+std::string_view first_character(std::string_view text) {
+  return text.empty() ? text : text.substr(0, read_character(text).length);
+}
+
+std::string_view last_character(std::string_view text) {
+  std::size_t start = text.empty() ? 0 : text.size() - 1;
+  while (start > 0 && is_continuation(text[start])) --start;
+  return text.substr(start);
+}
+
 std::string to_nfc(std::string_view text) {
   std::string result;
   std::size_t start = 0;
   for (std::size_t at = 0; at < text.size();) {
-    const auto [code, length] = first_character(text.substr(at));
+    const auto [code, length] = read_character(text.substr(at));
     if (is_left_alone(code)) {
       result += compose(text.substr(start, at - start));
       result += text.substr(at, length);
@@ -83,18 +100,15 @@ std::string to_nfc(std::string_view text) {
 }
 
 std::string_view strip_leading_space(std::string_view text) {
-  while (!text.empty() && is_space(first_character(text).code)) {
-    text.remove_prefix(first_character(text).length);
+  while (!text.empty() && is_space(read_character(text).code)) {
+    text.remove_prefix(read_character(text).length);
   }
   return text;
 }
 
 std::string_view strip_trailing_space(std::string_view text) {
-  while (!text.empty()) {
-    std::size_t start = text.size() - 1;
-    while (start > 0 && is_continuation(text[start])) --start;
-    if (!is_space(first_character(text.substr(start)).code)) break;
-    text = text.substr(0, start);
+  while (!text.empty() && is_space(read_character(last_character(text)).code)) {
+    text.remove_suffix(last_character(text).size());
   }
   return text;
 }

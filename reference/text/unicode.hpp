@@ -7,6 +7,12 @@
 namespace scissorhands {
 
 std::u32string code_points(std::string_view text);
+std::string to_utf8(char32_t code);
+
+/// Both are empty for an empty text.
+std::string_view first_character(std::string_view text);
+std::string_view last_character(std::string_view text);
+
 /// As the tokenizers library does it: nothing moves or composes across a character that is newer
 /// than its tables.
 std::string to_nfc(std::string_view text);
