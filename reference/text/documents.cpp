@@ -1,58 +1,56 @@
 #include "reference/text/documents.hpp"
 
-#include <charconv>
-#include <cmath>
+#include <algorithm>
+#include <cctype>
 
 #include "reference/base/errors.hpp"
 #include "reference/base/json.hpp"
+#include "reference/text/id_records.hpp"
+#include "reference/text/id_table.hpp"
 
 namespace scissorhands {
 namespace {
 
-bool holds_records(const Path& path, std::string_view text) {
-  const Path extension = path.extension();
-  if (extension == ".json" || extension == ".jsonl" || extension == ".ndjson") return true;
-  text = trim(text);
-  if (!text.starts_with('{')) return false;
+bool is_named(const Path& path, std::initializer_list<std::string_view> extensions) {
+  std::string extension = path.extension();
+  for (char& letter : extension)
+    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  return std::ranges::count(extensions, extension) > 0;
+}
+
+bool is_named_as_table(const Path& path) { return is_named(path, {".csv", ".tsv"}); }
+
+bool parses_as_json(std::string_view text) {
   try {
-    return JsonValue::parse(text.substr(0, text.find('\n')), "").contains("text");
+    JsonValue::parse(text, "");
+    return true;
   } catch (const InputError&) {
-    return false;  // prose that happens to begin with a brace
+    return false;
   }
 }
 
-/// numpy.savetxt writes 12 as 1.200000000000000000e+01, and a CSV writer may put it in quotes.
-Token parse_id(std::string text, const std::string& where, Index vocabulary) {
-  if (text.size() > 2 && text.front() == '"' && text.back() == '"') {
-    text = text.substr(1, text.size() - 2);
-  }
-  double value = 0;
-  const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (error == std::errc{} && *stop == '\0' && value == std::floor(value))
-    text = fmt::format("{:.0f}", value);
-  return static_cast<Token>(parse_integer(text, where, 0, vocabulary - 1));
+/// Prose may begin with a bracket or a brace. JSON with objects is known by its start, so that a
+/// damaged file is refused too.
+bool looks_like_json(std::string_view text) {
+  text = trim(text);
+  const bool is_array = text.starts_with('[');
+  const std::string_view object = is_array ? trim(text.substr(1)) : text;
+  if (object.starts_with('{') && trim(object.substr(1)).starts_with('"')) return true;
+  return is_array && parses_as_json(text);
 }
 
-/// In a column of single ids, "12,345" may be one id as a spreadsheet shows it, or two.
-void refuse_grouped_digits(const Path& path, const std::string& text) {
-  bool is_column = true;
-  bool has_single = false;
-  std::string doubt;
+/// The lines of JSON Lines, or else the one value that the text is.
+std::vector<JsonValue> json_values(const Path& path, const std::string& text) {
+  const std::string_view trimmed = trim(text);
+  const auto line_end = trimmed.find('\n');
+  if (line_end != std::string_view::npos && !parses_as_json(trimmed.substr(0, line_end))) {
+    return {JsonValue::parse(text, path.string())};
+  }
+  std::vector<JsonValue> values;
   for_each_line(path, text, [&](const std::string& line, const std::string& where) {
-    const std::string_view cell = trim(line);
-    const auto mark = cell.find_first_not_of("0123456789");
-    if (mark == std::string_view::npos) {
-      has_single = true;
-    } else if (mark > 3 || cell.size() != mark + 4 || cell.find_last_not_of("0123456789") != mark ||
-               cell[mark] != ',') {
-      is_column = false;
-    } else if (doubt.empty()) {
-      doubt = where + ": " + quote(cell);
-    }
+    values.push_back(JsonValue::parse(line, where));
   });
-  if (is_column && has_single && !doubt.empty()) {
-    throw InputError("{} may be one id or two; remove the comma, or put a space after it", doubt);
-  }
+  return values;
 }
 
 }  // namespace
@@ -62,33 +60,38 @@ std::vector<std::string> read_documents(const Path& path, TextMode mode) {
   // A mark before JSON is part of no document, so even raw text does without it.
   const std::string_view unmarked =
       std::string_view(text).substr(text.starts_with("\uFEFF") ? 3 : 0);
-  if (!holds_records(path, unmarked)) return {text};
+  if (!is_named(path, {".json", ".jsonl", ".ndjson"}) && !looks_like_json(unmarked)) {
+    if (!is_named_as_table(path)) return {text};
+    throw InputError(
+        "{}: is a table, whose header and separators would be scored as text. Save it as JSON "
+        "Lines with a 'text' field, or name it *.txt to have it read as it is",
+        path.string());
+  }
   std::vector<std::string> documents;
-  for (const JsonValue& record : parse_records(path, std::string(unmarked)))
-    documents.push_back(record["text"].string());
+  for (const JsonValue& value : json_values(path, std::string(unmarked))) {
+    for (const JsonValue& record : value.is_array() ? value.elements() : std::vector{value}) {
+      if (!record.is_object()) record.refuse("must be an object with a 'text' field");
+      documents.push_back(record["text"].string());
+    }
+  }
   return documents;
 }
 
-Document read_token_file(const Path& path, Index vocabulary) {
+std::vector<Document> read_token_documents(const Path& path, Index vocabulary) {
   const std::string text = read_text(path);
-  Document ids;
-  if (trim(text).starts_with('[')) {
-    for (const JsonValue& id : JsonValue::parse(text, path.string()).elements()) {
-      ids.push_back(static_cast<Token>(id.integer(0, vocabulary - 1)));
-    }
-    return ids;
+  // JSON begins with an array, an object or a comment.
+  if (trim(text).find_first_of("[{/") == 0) {
+    return read_id_records(json_values(path, text), vocabulary);
   }
-  refuse_grouped_digits(path, text);
-  // Where semicolons separate, a comma is a decimal mark.
-  const char* separators = text.find(';') == std::string::npos ? " \t\f\v," : " \t\f\v;";
-  for_each_line(path, text, [&](const std::string& line, const std::string& where) {
-    for (auto start = line.find_first_not_of(separators); start != std::string::npos;) {
-      const auto stop = line.find_first_of(separators, start);
-      ids.push_back(parse_id(line.substr(start, stop - start), where, vocabulary));
-      start = line.find_first_not_of(separators, stop);
-    }
-  });
-  return ids;
+  return {read_id_table(path, text, is_named_as_table(path), vocabulary)};
+}
+
+Document read_token_file(const Path& path, Index vocabulary) {
+  std::vector<Document> documents = read_token_documents(path, vocabulary);
+  if (documents.size() != 1) {
+    throw InputError("{}: holds {} sequences of ids; give one", path.string(), documents.size());
+  }
+  return std::move(documents.front());
 }
 
 }  // namespace scissorhands

@@ -13,10 +13,14 @@ namespace scissorhands {
 using Document = std::vector<Token>;
 
 /// The whole of a plain text, or each `text` field of JSON Lines or of a JSON array. A file is
-/// JSON if it is named *.json, *.jsonl or *.ndjson, or its first line is an object with that field.
+/// JSON if its name or its contents say so.
 std::vector<std::string> read_documents(const Path& path, TextMode mode = TextMode::kClean);
 
-/// Ids separated by white space or commas, or a JSON array of them. Each is below `vocabulary`.
+/// One document of ids separated by white space or commas; or JSON with one or more, as arrays or
+/// as `input_ids`, without their padding. Each id is below `vocabulary`.
+std::vector<Document> read_token_documents(const Path& path, Index vocabulary);
+
+/// The same, from a file that must hold one document.
 Document read_token_file(const Path& path, Index vocabulary);
 
 }  // namespace scissorhands

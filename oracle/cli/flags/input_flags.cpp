@@ -14,7 +14,7 @@ Options text_options() {
 Options input_options() {
   return text_options() +
          Options{{"tokens", "FILE",
-                  "token ids, separated by white space or commas, or as a JSON array"},
+                  "token ids, separated by white space or commas, or JSON: arrays or 'input_ids'"},
                  {"max-tokens", "N", "read no more of the input than this"},
                  {"documents", "N", "nor more documents"},
                  {"document-tokens", "N", "nor more of any one document"},
