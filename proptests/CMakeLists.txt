@@ -41,6 +41,7 @@ scissorhands_tests(reference
           reference/options_test.cpp reference/step_bound_test.cpp reference/tasks_test.cpp
           reference/theory_test.cpp reference/tokenizer_test.cpp reference/transformer_test.cpp
           reference/eight_bits_test.cpp reference/prompt_policies_test.cpp
+          reference/input_files_test.cpp reference/tokenizer_setups_test.cpp
   LIBRARIES sh::hub Boost::headers PkgConfig::libzip)
 
 find_package(BLAS REQUIRED)

@@ -24,14 +24,18 @@ std::vector<Document> read_corpus(const CorpusRequest& request, const ModelFiles
     longest = std::max(longest, std::ssize(document));
     documents.push_back(std::move(document));
   };
+  const auto wants_more = [&] {
+    return room > 0 && std::ssize(documents) != request.max_documents;
+  };
   if (request.holds_ids) {
-    add(read_token_file(request.path, vocabulary));
+    for (Document& document : read_token_documents(request.path, vocabulary)) {
+      if (wants_more()) add(std::move(document));
+    }
   } else {
     const std::vector<std::string> texts = read_documents(request.path, request.mode);
     const Tokenizer tokenizer = load_tokenizer(files);
     for (const std::string& text : texts) {
-      if (room > 0 && std::ssize(documents) != request.max_documents)
-        add(tokenizer.encode_document(text));
+      if (wants_more()) add(tokenizer.encode_document(text));
     }
   }
   if (longest < 2) {

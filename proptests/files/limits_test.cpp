@@ -9,6 +9,7 @@
 #include "reference/base/json_writer.hpp"
 #include "reference/checkpoint/safetensors.hpp"
 #include "reference/checkpoint/torch_file.hpp"
+#include "reference/text/pattern.hpp"
 #include "reference/text/tasks.hpp"
 #include "reference/text/tokenizer.hpp"
 

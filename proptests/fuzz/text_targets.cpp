@@ -33,8 +33,8 @@ bool text(const Input& input) {
     }
   }
   accepts([&] {
-    for (const Token id : read_token_file(path, kVocabulary)) {
-      require(id >= 0 && id < kVocabulary, "an id is in the vocabulary");
+    for (const Document& ids : read_token_documents(path, kVocabulary)) {
+      for (const Token id : ids) require(id >= 0 && id < kVocabulary, "an id is in the vocabulary");
     }
   });
   return accepts([&] {
@@ -62,10 +62,12 @@ bool tasks(const Input& input) {
   return accepted;
 }
 
-/// A text to encode, then tokenizer.json, tokenizer_config.json, vocab.json and merges.txt.
+/// A text to encode, then each of a tokenizer's files.
 bool tokenizer(const Input& input) {
   const std::map<std::string, std::size_t> parts{
-      {"tokenizer.json", 1}, {"tokenizer_config.json", 2}, {"vocab.json", 3}, {"merges.txt", 4}};
+      {"tokenizer.json", 1},    {"tokenizer_config.json", 2}, {"vocab.json", 3},
+      {"merges.txt", 4},        {"config.json", 5},           {"special_tokens_map.json", 6},
+      {"added_tokens.json", 7}, {"tokenizer.model", 8}};
   const ModelFiles files("model", [&](const std::string& file) -> std::optional<Path> {
     const std::string_view contents = input.part(parts.at(file));
     return contents.empty() ? std::nullopt : std::optional(input.save(file, contents));
@@ -74,7 +76,7 @@ bool tokenizer(const Input& input) {
     const Tokenizer loaded = load_tokenizer(files);
     const std::vector<Token> ids = loaded.encode_document(input.part(0));
     require(std::ranges::all_of(ids, [](Token id) { return id >= 0; }), "no id is negative");
-    loaded.decode(ids);
+    loaded.decode_from_start(ids);
   });
 }
 
