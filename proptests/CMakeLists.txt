@@ -43,6 +43,7 @@ scissorhands_tests(reference
           reference/eight_bits_test.cpp reference/prompt_policies_test.cpp
           reference/families_test.cpp reference/strict_reading_test.cpp reference/vectors_test.cpp
           reference/hub_answers_test.cpp reference/hub_settings_test.cpp
+          reference/input_files_test.cpp reference/tokenizer_setups_test.cpp
   LIBRARIES sh::hub Boost::headers PkgConfig::libzip)
 set_source_files_properties(reference/vectors_test.cpp PROPERTIES
   COMPILE_DEFINITIONS SCISSORHANDS_VECTORS_LIBRARY="$<TARGET_FILE:sh_vectors>")

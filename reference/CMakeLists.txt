@@ -36,7 +36,7 @@ scissorhands_cold(sh_hub)
 scissorhands_library(text
   SOURCES text/*.cpp
   PUBLIC sh::checkpoint
-  PRIVATE PkgConfig::pcre2 PkgConfig::utf8proc)
+  PRIVATE PkgConfig::oniguruma PkgConfig::utf8proc)
 
 add_subdirectory(vectors)
 
