@@ -79,9 +79,8 @@ TEXTS = (
     "<right>  <left> <both> <both>x<left>",
     "<tag> <tag>s <tag>ss <tag",
     "</s>the water</s> <pad> the <s> <unk>",
-    # Letters and digits of Unicode 14, which every supported Oniguruma knows, and marks and a pair
-    # that are newer than Unicode 9.
-    "\U00010570's \u0870's \U00016ac0's  \U00016ac1's",
+    # Letters and digits of Unicode 15, 16 and 17, and marks and a pair that are newer than 9.
+    "\U00031350's \u1c89's \U00010940's \U00011f50's \U00010d40's  \U00011de0's",
     "a\u0345\u1df6\u0334 a\u1dfa\u0301 \U00011935\U00011930 e\u0301\u07fde\u0301",
 )
 

@@ -1,18 +1,19 @@
 """Write reference/text/unicode_ranges.hpp: where `tokenizers` knows another Unicode than we do."""
 
 import itertools
-from collections.abc import Iterable
+import unicodedata
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import unicodedata2
-from tokenizers import normalizers
+from tokenizers import Regex, normalizers, pre_tokenizers
 
 OUTPUT = Path(__file__).resolve().parents[2] / "reference" / "text" / "unicode_ranges.hpp"
 CHARACTERS = [chr(code) for code in itertools.chain(range(0xD800), range(0xE000, 0x110000))]
 RANGES_ON_A_LINE = 4
 
 HEADER = """\
-// Where the tokenizers library knows another version of Unicode than utf8proc does.
+// Where the tokenizers library knows another version of Unicode than Oniguruma and utf8proc do.
 // Written by data/scripts/make_unicode_ranges.py.
 #pragma once
 
@@ -31,6 +32,23 @@ FOOTER = """\
 
 }  // namespace scissorhands
 """
+
+
+def beyond_unicode_14(category: str, belongs: Callable[[str], bool]) -> set[str]:
+    theirs = set(filter(belongs, CHARACTERS))
+    ours = {c for c in CHARACTERS if unicodedata.category(c).startswith(category)}
+    assert ours <= theirs, "the library lacks some, which a list of additions cannot express"
+    return theirs - ours
+
+
+def in_patterns(category: str) -> set[str]:
+    remover = pre_tokenizers.Split(Regex(rf"\p{{{category}}}"), "removed")
+    return beyond_unicode_14(category, lambda c: not remover.pre_tokenize_str(c))
+
+
+def in_digits() -> set[str]:
+    splitter = pre_tokenizers.Digits()
+    return beyond_unicode_14("N", lambda c: len(splitter.pre_tokenize_str("a" + c)) == 2)
 
 
 def not_normalised() -> set[str]:
@@ -56,10 +74,24 @@ def table(name: str, comment: str, characters: Iterable[str]) -> str:
 
 
 def main() -> None:
+    assert unicodedata.unidata_version == "14.0.0", "use Python 3.11, for the Unicode of Debian 12"
     newest = unicodedata2.unidata_version
-    comment = f"Its NFC leaves these alone, and that of Unicode {newest} does not."
-    ranges = table("kNotNormalised", comment, not_normalised())
-    OUTPUT.write_text(HEADER + ranges + FOOTER, encoding="ascii")
+    tables = [
+        table("kNewLetters", r"Its \p{L}, less that of Unicode 14.", in_patterns("L")),
+        table("kNewCapitals", r"Its \p{Lu}, likewise.", in_patterns("Lu")),
+        table("kNewSmallLetters", r"Its \p{Ll}, likewise.", in_patterns("Ll")),
+        table("kNewModifiers", r"Its \p{Lm}, likewise.", in_patterns("Lm")),
+        table("kNewOtherLetters", r"Its \p{Lo}, likewise.", in_patterns("Lo")),
+        table("kNewMarks", r"Its \p{M}, likewise.", in_patterns("M")),
+        table("kNewNumbers", r"Its \p{N}, likewise.", in_patterns("N")),
+        table("kNewDigits", "What its Digits stage splits off, likewise.", in_digits()),
+        table(
+            "kNotNormalised",
+            f"Its NFC leaves these alone, and that of Unicode {newest} does not.",
+            not_normalised(),
+        ),
+    ]
+    OUTPUT.write_text(HEADER + "\n".join(tables) + FOOTER, encoding="ascii")
 
 
 if __name__ == "__main__":

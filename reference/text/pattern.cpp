@@ -7,6 +7,7 @@
 
 #include "reference/base/errors.hpp"
 #include "reference/base/parse.hpp"
+#include "reference/text/newer_characters.hpp"
 #include "reference/text/unicode.hpp"
 
 namespace scissorhands {
@@ -27,6 +28,7 @@ std::string describe_onig_error(int error, OnigErrorInfo details = {}) {
 OnigEncoding initialised_utf8() {
   OnigEncoding encoding = ONIG_ENCODING_UTF8;
   onig_initialize(&encoding, 1);
+  define_newer_characters();
   return encoding;
 }
 

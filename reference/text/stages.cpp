@@ -6,6 +6,7 @@
 
 #include "reference/base/errors.hpp"
 #include "reference/text/byte_level.hpp"
+#include "reference/text/newer_characters.hpp"
 #include "reference/text/pattern.hpp"
 #include "reference/text/unicode.hpp"
 
@@ -137,7 +138,8 @@ WordSplitter read_splitter(const JsonValue& stage, bool is_last) {
   }
   if (type == "Digits") {
     const bool singly = stage["individual_digits"].boolean_or(false);
-    return split_at({singly ? R"(\p{N})" : R"(\p{N}+)", stage.where()}, Delimiter::kIsolated);
+    return split_at({std::string(kDigitClass) + (singly ? "" : "+"), stage.where()},
+                    Delimiter::kIsolated);
   }
   if (type != "Split") refuse_tokenizer_setting(stage["type"]);
   const JsonValue behavior = stage["behavior"];
