@@ -30,7 +30,7 @@ set(CPACK_GENERATOR DEB)
 set(CPACK_STRIP_FILES ON)
 set(CPACK_PACKAGE_CONTACT "The Scissorhands maintainers")
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
-set(CPACK_DEBIAN_PACKAGE_DEPENDS "ca-certificates, gnuplot-nox | gnuplot")
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "ca-certificates, gnuplot-nox | gnuplot, python3-jinja2")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS python3-numpy)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # A package is for other machines, so a build for this one alone makes none.

@@ -87,14 +87,18 @@ scissorhands_library(cases COLD
 scissorhands_library(scoring
   SOURCES quality/corpus.cpp quality/perplexity.cpp
   PUBLIC sh::text sh::transformer)
+scissorhands_library(prompts COLD
+  SOURCES quality/chat_template.cpp quality/needle.cpp
+  PUBLIC sh::contract sh::host sh::text)
 scissorhands_library(quality
-  SOURCES quality/device_runs.cpp quality/model_fingerprint.cpp quality/question_scores.cpp
-          quality/shared_prompt.cpp quality/side_by_side.cpp quality/window_scores.cpp
-  PUBLIC sh::model_subject sh::scoring sh::sweeps)
+  SOURCES quality/device_runs.cpp quality/model_fingerprint.cpp quality/needle_scores.cpp
+          quality/question_scores.cpp quality/shared_prompt.cpp quality/side_by_side.cpp
+          quality/window_scores.cpp
+  PUBLIC sh::model_subject sh::prompts sh::scoring sh::sweeps)
 scissorhands_library(python_policy SOURCES quality/python_policy.cpp PUBLIC sh::subjects)
 scissorhands_library(sweeps COLD
-  SOURCES quality/memory.cpp quality/memory_report.cpp quality/paired.cpp quality/sweep.cpp
-          quality/sweep_records.cpp quality/sweep_report.cpp
+  SOURCES quality/depth_report.cpp quality/memory.cpp quality/memory_report.cpp quality/paired.cpp
+          quality/sweep.cpp quality/sweep_records.cpp quality/sweep_report.cpp
   PUBLIC sh::contract sh::plot sh::runs
   PRIVATE Boost::headers)
 

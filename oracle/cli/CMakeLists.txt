@@ -10,6 +10,10 @@ scissorhands_library(input_flags COLD SOURCES flags/input_flags.cpp PUBLIC sh::c
 # A program that links this must also link sh::hub, or the device kit's stand-in for it.
 scissorhands_library(model_flags COLD SOURCES flags/model_flags.cpp PUBLIC sh::checkpoint sh::cli)
 scissorhands_library(subject_flags COLD SOURCES flags/subject_flags.cpp PUBLIC sh::cli sh::subjects)
+scissorhands_library(unused_flags COLD SOURCES flags/unused_flags.cpp PUBLIC sh::cli sh::contract)
+scissorhands_library(prompt_flags COLD
+  SOURCES flags/prompt_flags.cpp
+  PUBLIC sh::input_flags sh::prompts sh::unused_flags)
 scissorhands_library(case_output COLD SOURCES case_output.cpp PUBLIC sh::cases sh::subject_flags)
 scissorhands_library(sweep_output COLD SOURCES sweep_output.cpp PUBLIC sh::cli sh::sweeps)
 
@@ -40,9 +44,10 @@ scissorhands_command(bound ${on_text} sh::bound_reports)
 scissorhands_command(check sh::case_output sh::model_flags)
 scissorhands_command(compare ${on_text} sh::case_output sh::compare_model)
 scissorhands_command(demo sh::bound_reports sh::case_output sh::compare)
-scissorhands_command(eval ${on_text} sh::quality sh::subject_flags sh::sweep_output)
+scissorhands_command(eval ${on_text} sh::quality sh::subject_flags sh::sweep_output sh::unused_flags)
 scissorhands_command(exec sh::stand_ins)
-scissorhands_command(generate sh::cache_flags sh::model_flags sh::quality sh::subject_flags)
+scissorhands_command(generate
+  sh::cache_flags sh::model_flags sh::prompt_flags sh::quality sh::subject_flags)
 scissorhands_command(judge sh::cases sh::subject_flags)
 scissorhands_command(memory sh::cache_flags sh::model_flags sh::sweeps)
 scissorhands_command(merge sh::cases sh::sweep_output)

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "oracle/quality/depth_report.hpp"
 #include "oracle/quality/sweep_report.hpp"
 #include "reference/base/errors.hpp"
 
@@ -27,12 +28,18 @@ void show(Invocation& call, const Sweep& sweep, const JsonMembers& more) {
   Section section = present(sweep, read_max_loss(call));
   section.json.insert(section.json.end(), more.begin(), more.end());
   call.print(section);
-  if (std::set(sweep.plan.asked.begin(), sweep.plan.asked.end()).size() < 2) return;
-  const Path stem =
-      Path(call.text("out")) / (sweep.plan.task.empty() ? "perplexity" : sweep.plan.task);
-  const Picture picture = publish(sweep, stem);
-  call.note(picture.svg.empty() ? picture.caption
-                                : fmt::format("wrote {0}.csv and {0}.svg", stem.string()));
+  const auto write = [&](const std::string& name, Picture (*draw)(const Sweep&, const Path&)) {
+    const Path stem = Path(call.text("out")) / name;
+    const Picture picture = draw(sweep, stem);
+    call.note(picture.svg.empty() ? picture.caption
+                                  : fmt::format("wrote {0}.csv and {0}.svg", stem.string()));
+  };
+  if (!sweep.depths.empty()) write("needle-by-depth", publish_depths);
+  if (std::set(sweep.plan.asked.begin(), sweep.plan.asked.end()).size() > 1) {
+    write(sweep.plan.task.empty() ? "perplexity" : sweep.plan.task, publish);
+  } else if (sweep.depths.empty() && call.text("out") != out_option("").fallback) {
+    call.note("warning: --out gets no CSV file or plot, since those need two or more settings");
+  }
 }
 
 }  // namespace scissorhands

@@ -16,8 +16,10 @@ foreach(module __init__.py __main__.py _arguments.py _arrays.py _attend.py _choo
   configure_file(scissorhands/${module} ${PROJECT_BINARY_DIR}/${package}/${module} COPYONLY)
   install(FILES scissorhands/${module} DESTINATION ${installed_package})
 endforeach()
-configure_file(worker.py ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/worker.py COPYONLY)
-install(FILES worker.py DESTINATION ${SCISSORHANDS_LIB_DIR})
+foreach(script render_chat.py worker.py)
+  configure_file(${script} ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/${script} COPYONLY)
+  install(FILES ${script} DESTINATION ${SCISSORHANDS_LIB_DIR})
+endforeach()
 
 # The compiled module serves one version of Python, so only a wheel installs it.
 if(SCISSORHANDS_PYTHON)

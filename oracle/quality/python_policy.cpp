@@ -5,9 +5,9 @@
 #include <mutex>
 
 #include "oracle/host/installation.hpp"
+#include "oracle/host/python.hpp"
 #include "oracle/host/virtual_gpu.hpp"
 #include "oracle/subjects/worker_process.hpp"
-#include "reference/base/environment.hpp"
 #include "reference/base/errors.hpp"
 #include "reference/base/parse.hpp"
 #include "reference/cache/held_tokens.hpp"
@@ -146,8 +146,8 @@ std::vector<std::string> command_to_serve(const std::string& text) {
   const auto [file, function] = file_and_function(text);
   if (std::error_code missing; !std::filesystem::is_regular_file(file, missing))
     throw InputError("--policy: there is no file {}", file.string());
-  return {environment("SCISSORHANDS_PYTHON", "python3"), library_file("worker.py"),
-          std::filesystem::absolute(file), function, "policy"};
+  return {users_python(), library_file("worker.py"), std::filesystem::absolute(file), function,
+          "policy"};
 }
 
 class PythonPolicy {

@@ -14,14 +14,52 @@
 namespace scissorhands {
 namespace {
 
-EncodedChoice encode(const std::string& examples, const Choice& choice,
-                     const Tokenizer& tokenizer) {
-  const std::string context = examples + choice.context;
+/// What comes before each choice of each question, in order.
+std::vector<std::string> contexts_of(const std::vector<Question>& questions,
+                                     const std::vector<Question>& examples,
+                                     const ChatTemplate* chat) {
+  std::string plain_examples;
+  Conversation turns;
+  for (const Question& example : examples) {
+    plain_examples += as_example(example);
+    turns.push_back({"user", example.choices[example.gold].context});
+    turns.push_back({"assistant", example.choices[example.gold].text});
+  }
+  std::vector<std::string> contexts;
+  std::vector<Conversation> conversations;
+  for (const Question& question : questions) {
+    for (const Choice& choice : question.choices) {
+      if (chat == nullptr) {
+        contexts.push_back(plain_examples + choice.context + ' ');
+      } else {
+        conversations.emplace_back(turns).push_back({"user", choice.context});
+      }
+    }
+  }
+  return chat == nullptr ? contexts : chat->up_to_replies(conversations);
+}
+
+EncodedChoice encode(const std::string& context, const std::string& choice,
+                     const Tokenizer& tokenizer, bool is_chat) {
+  const auto ids_of = [&](const std::string& text) {
+    return is_chat ? tokenizer.encode(text) : tokenizer.encode_document(text);
+  };
   // Trailing white space belongs to the choice.
   const std::string stem = context.substr(0, context.find_last_not_of(" \t\n\r") + 1);
-  return {tokenizer.encode_document(context + ' ' + choice.text),
-          std::ssize(tokenizer.encode_document(stem)),
-          std::ranges::count_if(choice.text, [](char c) { return (c & 0xC0) != 0x80; })};
+  return {ids_of(context + choice), std::ssize(ids_of(stem)),
+          std::ranges::count_if(choice, [](char c) { return (c & 0xC0) != 0x80; })};
+}
+
+/// The tokens that every context begins with, short of any context's last.
+std::vector<Token> common_opening(const std::vector<EncodedQuestion>& questions) {
+  std::vector<Token> opening = questions.front().choices.front().tokens;
+  for (const EncodedQuestion& question : questions) {
+    for (const EncodedChoice& choice : question.choices) {
+      const Index alike = std::ranges::mismatch(opening, choice.tokens).in1 - opening.begin();
+      opening.resize(std::min(alike, std::max<Index>(0, choice.first_scored - 1)));
+    }
+  }
+  return opening;
 }
 
 /// All choices lose the same tokens, so that they still share their context.
@@ -155,27 +193,35 @@ Exam make_exam(const std::vector<Question>& questions, std::vector<Question> poo
                      pool.size());
   }
   Random random{request.seed};
-  std::string examples;
   for (Index i = 0; i < request.shots; ++i) {
     std::swap(pool[i], pool[i + random.below(std::ssize(pool) - i)]);
-    examples += as_example(pool[i]);
   }
   pool.resize(request.shots);
-  // Without the blank line, whose tokens depend on what follows it.
-  Exam exam{tokenizer.encode_document(examples.substr(0, examples.size() - 2))};
-  if (request.shots == 0) exam.opening.clear();
-  for (std::size_t i = 0; i < questions.size() && std::ssize(exam.questions) != request.limit;
-       ++i) {
+  std::vector<Question> asked;
+  std::vector<Index> numbers;  // of those questions in their file
+  for (Index i = 0; i < std::ssize(questions) && std::ssize(asked) != request.limit; ++i) {
     if (std::ranges::count(pool, questions[i]) > 0) continue;
-    EncodedQuestion& encoded =
-        exam.questions.emplace_back(EncodedQuestion{.gold = questions[i].gold});
-    for (const Choice& choice : questions[i].choices) {
-      encoded.choices.push_back(encode(examples, choice, tokenizer));
-    }
-    cut_to(encoded, request.context, static_cast<Index>(i) + 1);
+    asked.push_back(questions[i]);
+    numbers.push_back(i + 1);
   }
-  if (exam.questions.empty())
-    throw InputError("--shots: every question became an example; use fewer");
+  if (asked.empty()) throw InputError("--shots: every question became an example; use fewer");
+
+  Exam exam;
+  const std::vector<std::string> contexts = contexts_of(asked, pool, request.chat);
+  auto context = contexts.begin();
+  for (const Question& question : asked) {
+    EncodedQuestion& encoded = exam.questions.emplace_back(EncodedQuestion{.gold = question.gold});
+    for (const Choice& choice : question.choices)
+      encoded.choices.push_back(
+          encode(*context++, choice.text, tokenizer, request.chat != nullptr));
+  }
+  if (request.shots > 0) exam.opening = common_opening(exam.questions);
+  for (std::size_t i = 0; i < asked.size(); ++i) {
+    const Index fed = exam.questions[i].length() - 1;
+    if (fed > request.context) ++exam.cut;
+    exam.context_needed = std::max(exam.context_needed, fed);
+    cut_to(exam.questions[i], request.context, numbers[i]);
+  }
   return exam;
 }
 

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <memory>
 
+#include "oracle/quality/chat_template.hpp"
 #include "oracle/quality/sweep.hpp"
 #include "reference/checkpoint/checkpoint.hpp"
 #include "reference/text/tasks.hpp"
@@ -39,6 +40,8 @@ CacheRequest with_prompt(CacheRequest request, Index prompt);
 struct Exam {
   std::vector<Token> opening;  ///< of the examples; what questions that were not cut begin with
   std::vector<EncodedQuestion> questions;
+  Index cut = 0;             ///< questions that lost their first tokens to the context
+  Index context_needed = 0;  ///< for none to be cut
 };
 
 struct ExamRequest {
@@ -46,6 +49,8 @@ struct ExamRequest {
   std::uint64_t seed = 0;  ///< chooses the examples, which are the same for every question
   std::optional<Index> limit;
   Index context = 2048;  ///< a longer prompt keeps its last tokens
+  /// With one, a context is a user's message, and a choice is the assistant's reply.
+  const ChatTemplate* chat = nullptr;
 };
 
 /// Draws the examples from `pool`. A question that is one of them is left out.

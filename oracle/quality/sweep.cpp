@@ -59,6 +59,21 @@ std::optional<Loss> fall_in_accuracy(std::span<const SweepUnit> units, std::size
               (lost + margin) / n / baseline};
 }
 
+std::vector<DepthBand> bands_of_depth(std::span<const SweepUnit> units) {
+  constexpr Index kMostBands = 10;
+  const Index count = std::ssize(units);
+  std::vector<DepthBand> bands(std::min(count, kMostBands));
+  for (Index i = 0; i < count; ++i) {
+    DepthBand& band = bands[i * std::ssize(bands) / count];
+    band.depth += needle_depth(i, count);
+    ++band.questions;
+    band.found.resize(units[i].scores.size());
+    for (std::size_t s = 0; s < band.found.size(); ++s) band.found[s] += units[i].scores[s].main;
+  }
+  for (DepthBand& band : bands) band.depth /= static_cast<double>(band.questions);
+  return bands;
+}
+
 }  // namespace
 
 PlannedSweep plan_sweep(std::span<const CacheRequest> caches, const ModelConfig& model,
@@ -84,6 +99,7 @@ PlannedSweep plan_sweep(std::span<const CacheRequest> caches, const ModelConfig&
 
 Sweep summarise(const SweepPlan& plan, std::span<const SweepUnit> units) {
   Sweep sweep{plan};
+  if (plan.task == kNeedleTask) sweep.depths = bands_of_depth(units);
   for (std::size_t i = 0; i < units.size(); ++i) {
     sweep.count += units[i].count;
     sweep.virtual_run += units[i].virtual_run;

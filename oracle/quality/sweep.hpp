@@ -9,6 +9,14 @@
 
 namespace scissorhands {
 
+/// The task whose questions are made, and not read. Its units are in order of depth.
+inline constexpr std::string_view kNeedleTask = "needle";
+
+/// How far through the story that question has its passkey, from 0 to 1.
+inline double needle_depth(Index question, Index count) {
+  return count == 1 ? 0.5 : static_cast<double>(question) / static_cast<double>(count - 1);
+}
+
 /// Sizes are for the longest unit.
 struct Setting {
   std::string policy, kv;
@@ -69,12 +77,20 @@ struct SettingResult {
   double seconds = 0;
 };
 
+/// Some neighbouring questions of the task needle.
+struct DepthBand {
+  double depth = 0;  ///< their mean
+  Index questions = 0;
+  std::vector<double> found;  ///< for each setting, how many passkeys
+};
+
 struct Sweep {
   SweepPlan plan;
   Index count = 0;  ///< tokens or questions
   Index clusters = 0;
   std::vector<SettingResult> results;  ///< for each setting
   VirtualRun virtual_run;
+  std::vector<DepthBand> depths;  ///< at most ten, and none but for the task needle
 
   /// The one of fewest bytes, among those asked for, whose whole interval is within `most`.
   std::optional<Index> smallest_within(double most) const;

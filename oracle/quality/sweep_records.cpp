@@ -12,7 +12,7 @@ constexpr Index kAnySize = std::numeric_limits<Index>::max();
 
 /// Empty for text. It names the files of the report, so it must not be free text.
 std::string read_task(const JsonValue& task) {
-  if (task.string().empty()) return "";
+  if (task.string().empty() || task.string() == kNeedleTask) return task.string();
   return std::string(kTaskNames[parse_choice(task.string(), task.where(), kTaskNames)]);
 }
 

@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "oracle/contract/requests.hpp"
+#include "oracle/quality/depth_report.hpp"
 #include "oracle/report/plot.hpp"
 #include "reference/base/json.hpp"
 
@@ -63,7 +64,8 @@ Table table_of(const Sweep& sweep) {
     add(true, "cache", in_binary_units(setting.cache_bytes));
     add(is_text, "perplexity", fmt::format("{:.4f}", std::exp(result.main.value)));
     add(!is_text, "acc", fmt::format("{:.4f}", result.main.value));
-    add(!is_text, "acc_norm", fmt::format("{:.4f}", result.second.value));
+    add(!is_text && plan.task != kNeedleTask, "acc_norm",
+        fmt::format("{:.4f}", result.second.value));
     add(compared, "loss (95% interval)", s == 0 ? "baseline" : describe(result.loss));
     add(compared && is_text && plan.has_logits, "KL", fmt::format("{:.4f}", result.second.value));
     add(compared && plan.has_logits, is_text ? "same top" : "same answer",
@@ -109,6 +111,12 @@ JsonMembers members_of(const Sweep& sweep, Index s) {
   return members;
 }
 
+Json json_of(const Sweep& sweep, Index s) {
+  JsonMembers members = members_of(sweep, s);
+  if (!sweep.depths.empty()) members.emplace_back("by_depth", depth_json(sweep, s));
+  return Json::object(members);
+}
+
 Table data_of(const Sweep& sweep) {
   Table table;
   for (Index s = 0; s < std::ssize(sweep.results); ++s) {
@@ -127,22 +135,52 @@ Table data_of(const Sweep& sweep) {
   return table;
 }
 
+/// What might bring a setting within the limit.
+std::string remedy_for(const Sweep& sweep) {
+  const std::string more = sweep.plan.task == kNeedleTask ? "a higher --limit" : "more input";
+  if (sweep.clusters >= 2 || !sweep.plan.task.empty()) return "larger budgets or " + more;
+  return fmt::format("{}, as one {} gives no interval", more, sweep.plan.cluster);
+}
+
 void add_advice(Section& section, const Sweep& sweep, double max_loss) {
+  const SweepPlan& plan = sweep.plan;
   const std::optional<Index> best = sweep.smallest_within(max_loss);
   const std::string limit = fmt::format("a loss of {:g}%", 100 * max_loss);
   if (best) {
-    const Setting& setting = sweep.plan.settings[*best];
-    section.details =
-        fmt::format("The smallest setting whose interval stays within {}: {}, {}.\n", limit,
-                    joined({setting.policy, setting.budget_asked, setting.kv, changes_of(setting)}),
-                    in_binary_units(setting.cache_bytes));
+    section.details += fmt::format("The smallest setting whose interval stays within {}: {}, {}.\n",
+                                   limit, name_of(plan.settings[*best]),
+                                   in_binary_units(plan.settings[*best].cache_bytes));
   } else {
-    section.details = fmt::format(
-        "No setting that saves memory has its interval within {}; try {}.\n", limit,
-        sweep.clusters < 2 ? "more input, as one " + sweep.plan.cluster + " gives no interval"
-                           : "larger budgets or more input");
+    section.details +=
+        fmt::format("No setting that saves memory has its interval within {}; try {}.\n", limit,
+                    remedy_for(sweep));
   }
-  section.json.emplace_back("smallest", best ? Json::object(members_of(sweep, *best)) : Json());
+  section.json.emplace_back("smallest", best ? json_of(sweep, *best) : Json());
+  section.json.emplace_back("retrieval_tested", plan.task == kNeedleTask);
+  if (plan.task == kNeedleTask) return;
+  const std::string caution = fmt::format(
+      "This has not tested retrieval: a cache can keep its {} and lose a fact from early in the "
+      "context.\nTo test it, give the same model and cache options to eval --task needle "
+      "--context N, with N as long as your prompts.",
+      plan.task.empty() ? "perplexity" : "accuracy here");
+  section.details += caution + '\n';
+  section.json.emplace_back("caution", caution);
+}
+
+void add_depths(Section& section, const Sweep& sweep) {
+  section.headline += fmt::format(" in a context of {} tokens", sweep.plan.longest);
+  section.tables.push_back(depth_table(sweep));
+  section.json.emplace_back("context", sweep.plan.longest);
+  if (!sweep.plan.has_baseline || sweep.results[0].main.value > 0) return;
+  section.details +=
+      "The full cache found no passkey, so no loss can be measured; try a shorter --context, "
+      "--chat or a stronger model.\n";
+}
+
+std::string describe_prompt(const SweepPlan& plan, Index tokens) {
+  if (plan.task.empty()) return "each window after a prompt of " + counted(tokens, "token");
+  if (plan.task == kNeedleTask) return fmt::format("compressed once after at most {}", tokens);
+  return "each with its context as the prompt";
 }
 
 constexpr std::array kColours{colour::kBlue,   colour::kVermilion, colour::kGreen, colour::kOrange,
@@ -250,6 +288,10 @@ Figure figure_of(const Sweep& sweep) {
 
 }  // namespace
 
+std::string name_of(const Setting& setting) {
+  return joined({setting.policy, setting.budget_asked, setting.kv, changes_of(setting)});
+}
+
 Section present(const Sweep& sweep, std::optional<double> max_loss) {
   const SweepPlan& plan = sweep.plan;
   Section section{
@@ -259,18 +301,18 @@ Section present(const Sweep& sweep, std::optional<double> max_loss) {
                                     counted(sweep.clusters, plan.cluster))
                       : fmt::format("{}: {}", plan.task, counted(sweep.count, "question")),
       .tables = {table_of(sweep)},
-      .json = {{"runs", objects_of(plan.asked, [&](Index s) { return members_of(sweep, s); })},
-               {"baseline", plan.has_baseline ? Json::object(members_of(sweep, 0)) : Json()},
-               {"cluster", plan.cluster},
-               {"clusters", sweep.clusters},
-               {"device", plan.device},
-               {"ran_on", plan.ran_on},
-               {"virtual_gpu", plan.virtual_gpu}}};
+      .json = {
+          {"runs", Json::array(map_each(plan.asked, [&](Index s) { return json_of(sweep, s); }))},
+          {"baseline", plan.has_baseline ? json_of(sweep, 0) : Json()},
+          {"cluster", plan.cluster},
+          {"clusters", sweep.clusters},
+          {"device", plan.device},
+          {"ran_on", plan.ran_on},
+          {"virtual_gpu", plan.virtual_gpu}}};
   add_notes(section, sweep.virtual_run.notes);
+  if (plan.task == kNeedleTask) add_depths(section, sweep);
   if (plan.prompt_tokens) {
-    section.headline += plan.task.empty() ? ", each window after a prompt of " +
-                                                counted(*plan.prompt_tokens, "token")
-                                          : ", each with its context as the prompt";
+    section.headline += ", " + describe_prompt(plan, *plan.prompt_tokens);
     section.json.emplace_back("prompt_tokens", *plan.prompt_tokens);
   }
   if (plan.device != "reference") section.headline += ", on " + plan.ran_on;

@@ -6,6 +6,9 @@
 
 namespace scissorhands {
 
+/// Its policy, budget, format and other options, as one phrase.
+std::string name_of(const Setting& setting);
+
 /// With `max_loss`, a share, it also names the smallest setting within it.
 Section present(const Sweep& sweep, std::optional<double> max_loss);
 

@@ -2,7 +2,7 @@
 # pytest then ends with 5.
 foreach(name attention cache choices features manual probes processes reference torch traces
              triton virtual_gpu worker
-             policy)
+             needle policy prompts unused_options)
   set(folder proptests/python)
   if(name STREQUAL "probes")
     set(folder proptests/virtual/probes)

@@ -1,3 +1,4 @@
+import json
 import runpy
 import subprocess
 import sys
@@ -106,3 +107,15 @@ def attend_exactly(q, k, v, *rest, alibi_origin="query", alibi_before_cap=False,
 def exact():
     """A float64 kernel for every layout and feature. It returns the output and the LSE."""
     return attend_exactly
+
+
+@pytest.fixture
+def answer(command):
+    """Runs a command that must succeed, and returns its JSON."""
+
+    def run(*arguments):
+        finished = command(*map(str, arguments), "--json", "--threads=1")
+        assert finished.returncode == 0, finished.stderr
+        return json.loads(finished.stdout)
+
+    return run

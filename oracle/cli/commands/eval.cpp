@@ -5,16 +5,20 @@
 #include "oracle/cli/flags/input_flags.hpp"
 #include "oracle/cli/flags/model_flags.hpp"
 #include "oracle/cli/flags/subject_flags.hpp"
+#include "oracle/cli/flags/unused_flags.hpp"
 #include "oracle/cli/long_run.hpp"
 #include "oracle/cli/sweep_output.hpp"
 #include "oracle/contract/prompt_fields.hpp"
+#include "oracle/quality/end_tokens.hpp"
 #include "oracle/quality/model_fingerprint.hpp"
+#include "oracle/quality/needle_scores.hpp"
 #include "oracle/quality/question_scores.hpp"
 #include "oracle/quality/side_by_side.hpp"
 #include "oracle/quality/sweep_records.hpp"
 #include "oracle/quality/window_scores.hpp"
 #include "reference/base/errors.hpp"
 #include "reference/cache/policy.hpp"
+#include "reference/transformer/forward.hpp"
 #include "reference/transformer/layers.hpp"
 
 namespace scissorhands {
@@ -22,6 +26,8 @@ namespace {
 
 // Questions share a forward pass until it has about this many rows.
 constexpr Index kRowsPerPass = 384;
+constexpr Index kDefaultNeedles = 20;
+constexpr Index kMostNeedles = 10'000;
 
 /// What is known before the kind of work is.
 struct Inputs {
@@ -92,6 +98,26 @@ PlannedSweep plan_of(const Invocation& call, const Inputs& inputs, Index longest
   return sweep;
 }
 
+/// Gives the device's decoder for a format. It loads the model again when the type must change.
+class Decoders {
+ public:
+  Decoders(const Invocation& call, const Inputs& inputs, std::optional<Subject>& device)
+      : call_(call), inputs_(inputs), device_(device) {}
+
+  ModelSubject& operator()(KvFormat kv) {
+    const FloatType type = read_type(call_, kv);
+    if (!decoder_ || decoder_->type() != type)
+      decoder_.emplace(*device_, inputs_.files, inputs_.config, type);
+    return *decoder_;
+  }
+
+ private:
+  const Invocation& call_;
+  const Inputs& inputs_;
+  std::optional<Subject>& device_;
+  std::optional<ModelSubject> decoder_;
+};
+
 Exit run_text(Invocation& call, const Inputs& inputs, std::optional<Subject>& device) {
   const std::vector<Document> documents = read_input(call, inputs.files, inputs.config);
   std::vector<Window> windows = cut_windows(
@@ -109,17 +135,11 @@ Exit run_text(Invocation& call, const Inputs& inputs, std::optional<Subject>& de
   for (const Window& window : windows) {
     fingerprint.add_numbers(window.tokens).add(window.first_scored).add(window.document);
   }
-  std::optional<ModelSubject> decoder;
-  const auto decoder_for = [&](KvFormat kv) -> ModelSubject& {
-    const FloatType type = read_type(call, kv);
-    if (!decoder || decoder->type() != type)
-      decoder.emplace(*device, inputs.files, inputs.config, type);
-    return *decoder;
-  };
+  Decoders decoders(call, inputs, device);
   const auto score = [&](std::span<const Index> numbers) {
     std::vector<Window> chosen;
     for (const Index number : numbers) chosen.push_back(windows[number]);
-    std::vector<SweepUnit> units = device ? score_windows(decoder_for, chosen, sweep.caches)
+    std::vector<SweepUnit> units = device ? score_windows(std::ref(decoders), chosen, sweep.caches)
                                           : score_windows(model, chosen, sweep.caches);
     if (device) units.front().virtual_run = device->take_virtual_run();
     for (std::size_t i = 0; i < units.size(); ++i) {
@@ -135,19 +155,84 @@ Exit run_text(Invocation& call, const Inputs& inputs, std::optional<Subject>& de
                    [&](std::span<const Index> some) { return std::ssize(some) >= batch; }, score});
 }
 
-Exam read_exam(const Invocation& call, const Inputs& inputs) {
-  const auto task = parse_enum<Task>(call.text("task"), "--task", kTaskNames);
+std::optional<ChatTemplate> read_chat(const Invocation& call, const Inputs& inputs) {
+  return call.has("chat") ? std::optional(ChatTemplate(inputs.files)) : std::nullopt;
+}
+
+Exit run_needle(Invocation& call, Inputs inputs, std::optional<Subject>& device) {
+  const Index context = context_of(call.optional_integer("context", 2), inputs.config);
+  call.default_to("limit", std::to_string(kDefaultNeedles));
+  const Tokenizer tokenizer = load_tokenizer(inputs.files);
+  const std::optional<ChatTemplate> chat = read_chat(call, inputs);
+  const std::vector<Needle> needles = make_needles(
+      tokenizer,
+      {call.integer("limit", 1, kMostNeedles), context, call.seed(), chat ? &*chat : nullptr});
+  const auto [shortest, longest] =
+      std::ranges::minmax(needles, {}, [](const Needle& needle) { return needle.prompt.size(); });
+  for (const Needle& needle : needles) require_in_vocabulary(inputs.config, needle.prompt);
+  const std::vector<CacheRequest> asked = inputs.caches;
+  for (CacheRequest& cache : inputs.caches) {
+    CacheRequest tightest = cache_for(shortest, cache);
+    set_prompt(tightest, std::ssize(shortest.prompt) - 1, "a question, without its last token,");
+    tightest.resolve(context, inputs.config.layers);
+    cache = cache_for(longest, cache);
+  }
+  PlannedSweep sweep = plan_of(call, inputs, context, device);
+  sweep.plan.task = kNeedleTask;
+  sweep.plan.cluster = "question";
+  // The plan has the sizes of the longest question, but each is compressed at its own length.
+  for (std::size_t i = 0; i < asked.size(); ++i) sweep.caches[sweep.plan.asked[i]] = asked[i];
+
+  const Checkpoint model = load_checkpoint(inputs.files);
+  const NeedleScorer scorer{tokenizer, sweep.caches, end_tokens_of(inputs.files, inputs.config),
+                            context};
+  Fingerprint fingerprint = fingerprint_of(inputs, model);
+  if (device) fingerprint.add(device->identity()).add(name(read_type(call)));
+  fingerprint.add_numbers(std::span<const Token>(scorer.end_tokens));
+  for (const Needle& needle : needles)
+    fingerprint.add_numbers(std::span<const Token>(needle.prompt)).add(needle.passkey);
+  Decoders decoders(call, inputs, device);
+  const auto score = [&](std::span<const Index> one) {
+    const Needle& needle = needles[one.front()];
+    SweepUnit unit =
+        device ? scorer.score(std::ref(decoders), needle) : scorer.score(model, needle);
+    if (device) unit.virtual_run = device->take_virtual_run();
+    unit.cluster = one.front();
+    return std::vector{unit};
+  };
+  return complete(call, sweep.plan, fingerprint,
+                  {consecutive(0, std::ssize(needles)),
+                   [](std::span<const Index> /*some*/) { return true; }, score});
+}
+
+Exam read_exam(Invocation& call, const Inputs& inputs) {
+  std::vector<std::string_view> names(kTaskNames.begin(), kTaskNames.end());
+  names.push_back(kNeedleTask);  // so that the message about a wrong name lists it
+  const auto task = static_cast<Task>(parse_choice(call.text("task"), "--task", names));
   const auto read = [&](const char* data, const char* labels) {
     return read_questions(task, call.text(data),
                           call.has(labels) ? std::optional<Path>(call.text(labels)) : std::nullopt);
   };
-  const ExamRequest request{call.optional_integer("shots", 0).value_or(0), call.seed(),
-                            call.optional_integer("limit", 1),
-                            context_of(call.optional_integer("context", 2), inputs.config)};
+  const std::optional<ChatTemplate> chat = read_chat(call, inputs);
+  const ExamRequest request{
+      call.optional_integer("shots", 0).value_or(0), call.seed(), call.optional_integer("limit", 1),
+      context_of(call.optional_integer("context", 2), inputs.config), chat ? &*chat : nullptr};
   if (call.has("shot-data") && !call.has("shots")) throw InputError("--shot-data: needs --shots");
-  return make_exam(read("data", "labels"),
-                   request.shots > 0 ? read("shot-data", "shot-labels") : std::vector<Question>{},
-                   load_tokenizer(inputs.files), request);
+  Exam exam =
+      make_exam(read("data", "labels"),
+                request.shots > 0 ? read("shot-data", "shot-labels") : std::vector<Question>{},
+                load_tokenizer(inputs.files), request);
+  if (exam.cut > 0) {
+    call.note(fmt::format(
+        "warning: {} of {} had the start of the prompt cut off, to fit --context {}; the longest "
+        "needs --context {}{}",
+        exam.cut, counted(std::ssize(exam.questions), "question"), request.context,
+        exam.context_needed,
+        exam.context_needed > inputs.config.context
+            ? fmt::format(", which is beyond the model's {}", inputs.config.context)
+            : ""));
+  }
+  return exam;
 }
 
 Exit run_task(Invocation& call, Inputs inputs) {
@@ -197,14 +282,28 @@ Exit run_task(Invocation& call, Inputs inputs) {
       {order, is_enough, [&](std::span<const Index> some) { return scorer.score(some); }});
 }
 
-Options task_options() {
-  return {{"task", "NAME", "choices, hellaswag, mathqa, openbookqa, piqa or winogrande"},
-          {"data", "FILE", "the task's questions"},
+/// What a task that reads its questions takes.
+Options question_file_options() {
+  return {{"data", "FILE", "the task's questions"},
           {"labels", "FILE", "their answers, if those are in a file of their own"},
           {"shots", "N", "examples before each question (default: 0)"},
           {"shot-data", "FILE", "the questions that the examples are drawn from"},
-          {"shot-labels", "FILE", "their answers, likewise"},
-          {"limit", "N", "ask only the first N questions"}};
+          {"shot-labels", "FILE", "their answers, likewise"}};
+}
+
+Options task_options() {
+  return Options{{"task", "NAME",
+                  "needle, which hides a passkey in --context tokens; or with --data: choices, "
+                  "hellaswag, mathqa, openbookqa, piqa or winogrande"},
+                 {"limit", "N",
+                  fmt::format("ask only the first N questions, or N of needle (default: {})",
+                              kDefaultNeedles)},
+                 {"chat", "", "ask a task's questions in the model's chat template"}} +
+         question_file_options();
+}
+
+bool is_needle(const Invocation& call) {
+  return call.has("task") && trim(call.text("task")) == kNeedleTask;
 }
 
 void refuse_strays(const Invocation& call) {
@@ -213,12 +312,28 @@ void refuse_strays(const Invocation& call) {
     if (!call.has(option.name) || option.name == "context") continue;
     throw InputError("--{}: {} --task", option.name, is_task ? "does not go with" : "needs");
   }
-  if (is_task && call.text("device") != "reference") {
-    throw InputError("--device: tasks run on the reference only");
+  for (const Option& option : question_file_options()) {
+    if (is_needle(call) && call.has(option.name))
+      throw InputError("--{}: does not go with --task needle, which makes its own questions",
+                       option.name);
+  }
+  if (is_task && !is_needle(call) && call.text("device") != "reference") {
+    throw InputError("--device: tasks run on the reference only, except for needle");
   }
   if (read_max_loss(call) && call.has("no-baseline")) {
     throw InputError("--max-loss: needs the baseline; leave out --no-baseline");
   }
+}
+
+void warn_of_unused_options(Invocation& call, std::span<const CacheRequest> caches) {
+  const bool has_examples = call.optional_integer("shots", 0).value_or(0) > 0;
+  warn_of_unused_cache_options(call, caches, has_examples || is_needle(call));
+  if (!has_examples) warn_unused(call, "shot-labels", "there are no --shots");
+  if (!has_examples && call.has("shots")) warn_unused(call, "shot-data", "--shots is 0");
+  if (call.has("tokens")) warn_unused(call, "raw", "--tokens is not text");
+  if (is_needle(call)) warn_unused(call, "batch", "needle asks one question at a time");
+  if (call.has("shard") && Shard::parse(call.text("shard")).count > 1)
+    warn_unused(call, "max-loss", "a shard has no result of its own; give it to merge");
 }
 
 Exit run(Invocation& call) {
@@ -230,8 +345,11 @@ Exit run(Invocation& call) {
     read_type(call, cache.kv);
     require_on_device(device->info().support, cache);
   }
+  warn_of_unused_options(call, caches);
+  call.default_to("budget", CacheRequest{}.budget.text());
   const ModelFiles files = open_model(call);
   const Inputs inputs{caches, files, read_config(files.require("config.json"))};
+  if (is_needle(call)) return run_needle(call, inputs, device);
   return call.has("task") ? run_task(call, inputs) : run_text(call, inputs, device);
 }
 
@@ -240,11 +358,11 @@ Exit run(Invocation& call) {
 Command eval_command() {
   return {
       .name = "eval",
-      .summary = "Measure perplexity or a task's accuracy; every cache option takes a comma list",
+      .summary = "Measure perplexity, retrieval or a task; every cache option takes a comma list",
       .options =
           Options{model_option()} + input_options() +
           Options{{"stride", "N", "tokens between the starts of windows (default: the context)"}} +
-          task_options() + cache_options(std::nullopt) +
+          task_options() + cache_options(std::nullopt, std::nullopt, " (default: 20%)") +
           Options{max_loss_option(),
                   {"no-baseline", "", "do not run the full cache for comparison"}} +
           device_options() +

@@ -6,13 +6,16 @@
 #include "oracle/cli/commands/commands.hpp"
 #include "oracle/cli/flags/cache_flags.hpp"
 #include "oracle/cli/flags/model_flags.hpp"
+#include "oracle/cli/flags/prompt_flags.hpp"
 #include "oracle/cli/flags/subject_flags.hpp"
+#include "oracle/cli/flags/unused_flags.hpp"
 #include "oracle/contract/requests.hpp"
 #include "oracle/quality/device_runs.hpp"
+#include "oracle/quality/end_tokens.hpp"
 #include "oracle/quality/memory_report.hpp"
 #include "reference/base/errors.hpp"
 #include "reference/cache/footprint.hpp"
-#include "reference/text/tokenizer.hpp"
+#include "reference/cache/policy.hpp"
 #include "reference/text/unicode.hpp"
 
 namespace scissorhands {
@@ -28,12 +31,12 @@ Sampling read_sampling(Invocation& call) {
   return sampling;
 }
 
-std::vector<Token> end_tokens(const Invocation& call, const ModelFiles& files,
-                              const ModelConfig& config) {
-  if (call.has("ignore-end")) return {};
-  const auto path = files.find("generation_config.json");
-  const std::vector<Token> preferred = path ? read_end_tokens(*path) : std::vector<Token>{};
-  return preferred.empty() ? config.end_tokens : preferred;
+void warn_of_unused_options(Invocation& call, const GenerationRequest& request) {
+  const bool samples = request.sampling.temperature > 0;
+  warn_of_unused_cache_options(call, {&request.cache, 1}, samples);
+  if (!samples) warn_unused(call, "top-p", "--temperature 0 takes the likeliest token", "1");
+  if (!request.cache.kind().has_budget())
+    warn_unused(call, "prompt-tokens", "--policy full compresses nothing");
 }
 
 void continue_prompt(const Invocation& call, std::optional<Subject>& device,
@@ -49,8 +52,7 @@ void continue_prompt(const Invocation& call, std::optional<Subject>& device,
 }
 
 Exit run(Invocation& call) {
-  const std::string& prompt = call.text("prompt");
-  require_utf8(prompt, "--prompt");
+  const PromptSource source(call);
   GenerationRequest request{.max_tokens = call.integer("max-tokens", 1),
                             .sampling = read_sampling(call)};
   std::optional<Subject> device = open_device(call);
@@ -58,17 +60,18 @@ Exit run(Invocation& call) {
   const ModelConfig config = read_config(files.require("config.json"));
   request.cache = read_cache(call);
   if (device) require_on_device(device->info().support, request.cache);
+  warn_of_unused_options(call, request);
   const Index least = request.cache.recent + request.cache.sink.value_or(0);
   const Budget fifth = Budget::parse("20%", "");
   call.default_to("budget", request.cache.prompt_tokens
                                 ? fifth.text()
                                 : std::to_string(fifth.tokens(config.context, least)));
   set_option(request.cache, "budget", call.text("budget"), "--");
-  const Tokenizer tokenizer = load_tokenizer(files);
-  request.prompt = tokenizer.encode_document(prompt);
+  const PromptSource::Encoded prompt = source.encode(files, config.vocabulary);
+  request.prompt = prompt.ids;
   validate(request, config);
-  set_prompt(request.cache, std::ssize(request.prompt), "--prompt");
-  request.end_tokens = end_tokens(call, files, config);
+  set_prompt(request.cache, std::ssize(request.prompt), source.flag());
+  if (!call.has("ignore-end")) request.end_tokens = end_tokens_of(files, config);
   const Index length = std::ssize(request.prompt) + request.max_tokens;
   const Index bytes = cache_bytes(request.cache, config.heads, config.layers, length);
   const Index full_bytes = full_cache_bytes(request.cache, config.heads, config.layers, length);
@@ -81,9 +84,13 @@ Exit run(Invocation& call) {
   continue_prompt(call, device, files, request, [&](Token token) {
     times.push_back(std::chrono::steady_clock::now());
     ended = std::ranges::count(request.end_tokens, token) > 0;
-    const std::string piece = ended ? "" : stream.push(tokenizer.decode({&token, 1}));
-    call.print(ids.empty() ? prompt + piece : piece);
-    text += piece;
+    if (prompt.tokenizer) {
+      const std::string piece = ended ? "" : stream.push(prompt.tokenizer->decode({&token, 1}));
+      call.print(ids.empty() && !source.is_chat() ? *prompt.text + piece : piece);
+      text += piece;
+    } else {
+      call.print(fmt::format("{}{}", ids.empty() ? "" : " ", token));
+    }
     ids.emplace_back(token);
   });
 
@@ -101,7 +108,9 @@ Exit run(Invocation& call) {
   if (!call.has("json") && !notes.empty()) call.note(trim(describe_notes(notes)));
   const Seconds decoding = times.back() - times.front();
   call.print_json({{"ids", Json::array(ids)},
-                   {"text", text},
+                   {"text", prompt.tokenizer ? Json(text) : Json()},
+                   {"prompt_ids", Json::array_of(prompt.ids)},
+                   {"prompt", prompt.text},
                    {"device", device ? device->info().name : "reference"},
                    {"ran_on", ran_on(device)},
                    {"virtual_gpu", card},
@@ -120,9 +129,8 @@ Command generate_command() {
       .name = "generate",
       .summary = "Continue a prompt, with the reference or on a device",
       .options =
-          Options{model_option(),
-                  {"prompt", "TEXT", "the text to continue"},
-                  {"max-tokens", "N", "the most new tokens", "64"},
+          Options{model_option()} + prompt_options() +
+          Options{{"max-tokens", "N", "the most new tokens", "64"},
                   {"temperature", "X",
                    "sample at this temperature (default: greedy, or 1 with --top-p)"},
                   {"top-p", "X", "sample from the likeliest tokens that hold this much mass"},
