@@ -27,10 +27,11 @@ Figure depth_figure(const Sweep& sweep) {
                 .columns = plan.settings.size() > 1 ? 2 : 1,
                 .row_height = 215};
   for (Index s = 0; s < std::ssize(plan.settings); ++s) {
-    Panel panel{.title = fmt::format("{:.44}: {:.0f}%", name_of(plan.settings[s]),
-                                     100 * sweep.results[s].main.value),
-                .x = {"depth, % of the way to the question", -4, 104, false, 20},
-                .y = {"share found", -0.1, 1.1, false, 0.5}};
+    Panel panel{
+        .title = fmt::format("{:.44}: {:.0f} found", name_of(plan.settings[s]),
+                             sweep.results[s].main.value * static_cast<double>(sweep.count)),
+        .x = {"depth, % of the way to the question", -4, 104, false, 20},
+        .y = {"share found", -0.1, 1.1, false, 0.5}};
     if (plan.has_baseline && s > 0) {
       panel.series.push_back(
           depth_curve(sweep, 0, {"the full cache", Series::Style::kDashed, colour::kGrey}));

@@ -131,7 +131,7 @@ def test_the_plot_by_depth_has_every_setting(answer):
         shares = [float(row["acc"]) for row in csv.DictReader(file)]
     assert shares == found(result["baseline"]) + found(result["runs"][0])
     plot = Path("scissorhands-out/needle-by-depth.svg").read_text()
-    assert "full f64: 100%" in plot and "streaming 50% f64" in plot
+    assert "full f64: 10 found" in plot and "streaming 50% f64" in plot
 
 
 def test_a_prompt_policy_gains_by_seeing_the_question(answer):

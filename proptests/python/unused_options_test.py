@@ -1,4 +1,4 @@
-"""`eval` and `generate` warn of each option that changes nothing, and of no other."""
+"""`eval` and `generate` warn of their own options that change nothing, and of no other."""
 
 import re
 from pathlib import Path
@@ -18,32 +18,25 @@ RUNS = {
     ("run", "flags", "unused"),
     [
         ("eval", "", ""),
-        ("eval", "--policy full --budget 20% --layer-budget ramp", "budget layer-budget"),
-        ("eval", "--policy h2o,tova --window 9 --recent 2 --sink 1", "window recent sink"),
-        ("eval", "--policy h2o --count high --threshold held --drop 2", "count threshold drop"),
-        ("eval", "--policy h2o,streaming --sink 1 --preset tuned", "preset"),
-        ("eval", "--policy h2o,scissorhands --window 9 --preset tuned --budget 40", ""),
         ("eval", "--seed 1 --timeout 5", "seed timeout"),
         ("eval", "--seed 1 --policy random", ""),
         ("eval", "--policy h2o_policy.py --timeout 50", ""),
-        ("eval", "--tokens ids.txt --raw", "raw"),
         ("eval", "--shard 0/2 --max-loss 1%", "max-loss"),
         ("task", "--shots 0 --shot-data x --shot-labels y", "shot-data shot-labels"),
         ("needle", "--seed 1", ""),
         ("needle", "--device emulated --batch 2 --timeout 50", "batch"),
         ("generate", "", ""),
-        ("generate", "--policy full --budget 9 --prompt-tokens all", "budget prompt-tokens"),
+        ("generate", "--policy full --prompt-tokens all", "prompt-tokens"),
         ("generate", "--temperature 0 --top-p 0.5 --seed 1 --raw", "top-p seed raw"),
         ("generate", "--top-p 0.5 --seed 1", ""),
     ],
 )
 def test_the_warnings_name_the_unused_options(command, example, run, flags, unused):
     example("h2o_policy.py")
-    Path("ids.txt").write_text("1 2 3")
     Path("asked.jsonl").write_text('{"query": "The", "choices": ["lock", "boat"], "gold": 0}')
     finished = command(*RUNS[run].split(), "--model", DEMO, *flags.split())
     assert finished.returncode == 0, finished.stderr
-    warned = re.findall(r"warning: --(\S+) is not used", finished.stderr)
+    warned = re.findall(r"warning: --(\S+) has no effect", finished.stderr)
     assert sorted(warned) == sorted(unused.split())
 
 

@@ -327,10 +327,9 @@ void refuse_strays(const Invocation& call) {
 
 void warn_of_unused_options(Invocation& call, std::span<const CacheRequest> caches) {
   const bool has_examples = call.optional_integer("shots", 0).value_or(0) > 0;
-  warn_of_unused_cache_options(call, caches, has_examples || is_needle(call));
+  warn_of_unused_seed_and_timeout(call, caches, has_examples || is_needle(call));
   if (!has_examples) warn_unused(call, "shot-labels", "there are no --shots");
   if (!has_examples && call.has("shots")) warn_unused(call, "shot-data", "--shots is 0");
-  if (call.has("tokens")) warn_unused(call, "raw", "--tokens is not text");
   if (is_needle(call)) warn_unused(call, "batch", "needle asks one question at a time");
   if (call.has("shard") && Shard::parse(call.text("shard")).count > 1)
     warn_unused(call, "max-loss", "a shard has no result of its own; give it to merge");
@@ -346,7 +345,6 @@ Exit run(Invocation& call) {
     require_on_device(device->info().support, cache);
   }
   warn_of_unused_options(call, caches);
-  call.default_to("budget", CacheRequest{}.budget.text());
   const ModelFiles files = open_model(call);
   const Inputs inputs{caches, files, read_config(files.require("config.json"))};
   if (is_needle(call)) return run_needle(call, inputs, device);
@@ -362,7 +360,7 @@ Command eval_command() {
       .options =
           Options{model_option()} + input_options() +
           Options{{"stride", "N", "tokens between the starts of windows (default: the context)"}} +
-          task_options() + cache_options(std::nullopt, std::nullopt, " (default: 20%)") +
+          task_options() + cache_options(std::nullopt) +
           Options{max_loss_option(),
                   {"no-baseline", "", "do not run the full cache for comparison"}} +
           device_options() +

@@ -33,7 +33,7 @@ Sampling read_sampling(Invocation& call) {
 
 void warn_of_unused_options(Invocation& call, const GenerationRequest& request) {
   const bool samples = request.sampling.temperature > 0;
-  warn_of_unused_cache_options(call, {&request.cache, 1}, samples);
+  warn_of_unused_seed_and_timeout(call, {&request.cache, 1}, samples);
   if (!samples) warn_unused(call, "top-p", "--temperature 0 takes the likeliest token", "1");
   if (!request.cache.kind().has_budget())
     warn_unused(call, "prompt-tokens", "--policy full compresses nothing");

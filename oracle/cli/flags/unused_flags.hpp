@@ -8,13 +8,12 @@
 
 namespace scissorhands {
 
-/// Warns if the option has a value other than `fallback`. `since` ends the sentence.
-void warn_unused(Invocation& call, const std::string& option, std::string_view since,
+/// Warns if the option has a value other than `fallback`. `reason` ends the sentence.
+void warn_unused(Invocation& call, const std::string& option, std::string_view reason,
                  std::string_view fallback = "");
 
-/// Of the cache's options, --timeout and --seed. Call it before --budget gets its default. `draws`
-/// says whether the command itself has a use for the seed.
-void warn_of_unused_cache_options(Invocation& call, std::span<const CacheRequest> caches,
-                                  bool draws);
+/// `draws` says whether the command itself has a use for the seed, apart from its caches.
+void warn_of_unused_seed_and_timeout(Invocation& call, std::span<const CacheRequest> caches,
+                                     bool draws);
 
 }  // namespace scissorhands
