@@ -71,12 +71,13 @@ def layouts() -> dict[str, tuple[Json, tuple[str, ...]]]:
         "named-list": (config(chat_template=named), ("one", "tools")),
         "gpt-neox": ({"tokenizer_class": "GPTNeoXTokenizer", "chat_template": "chatml"}, COMMON),
     }
-    made = {
+    made: dict[str, tuple[Json, tuple[str, ...]]] = {
         name: ({"tokenizer_config.json": keys}, chats) for name, (keys, chats) in in_config.items()
     }
     files: Json = {"tokenizer_config.json": config(chat_template="phi3")}
     made["qwen3"] = ({**files, "chat_template.jinja": "qwen3"}, (*COMMON, "tools"))
-    for name, keys in {"older-map": {}, "ignored-map": {"added_tokens_decoder": {}}}.items():
+    beside_a_map: Json = {"older-map": {}, "ignored-map": {"added_tokens_decoder": {}}}
+    for name, keys in beside_a_map.items():
         files = {"tokenizer_config.json": config(chat_template="chatml", **keys)}
         made[name] = ({**files, "special_tokens_map.json": older_map}, ("one",))
     return made

@@ -80,5 +80,7 @@ try:
     finish(texts=render(json.load(sys.stdin.buffer)))
 except jinja2.TemplateSyntaxError as error:
     finish(error=f"line {error.lineno}: {error.message}")
+except json.JSONDecodeError:  # The command has checked the messages, but it allows comments.
+    finish(error="it takes messages as JSON without comments; remove those from their file")
 except Exception as error:  # A template is a program, and can raise anything.
     finish(error=str(error) or type(error).__name__)

@@ -6,6 +6,7 @@
 #include "reference/base/errors.hpp"
 #include "reference/base/json.hpp"
 #include "reference/base/json_writer.hpp"
+#include "reference/base/lists.hpp"
 
 namespace scissorhands {
 namespace {

@@ -5,6 +5,7 @@
 
 #include "oracle/quality/sweep.hpp"
 #include "reference/base/errors.hpp"
+#include "reference/base/lists.hpp"
 #include "reference/base/parse.hpp"
 #include "reference/base/random.hpp"
 

@@ -148,12 +148,14 @@ def test_a_file_or_its_ids_give_what_the_text_does(answer, command):
         ("--prompt-file given", "", "given: is empty"),
         ("--prompt-file given", '{"text": "a"}\n{"text": "b"}', "has 2 documents"),
         ("--messages given", "[]", "has no message"),
+        ("--messages given", '// Mine\n[{"role": "user", "content": "a"}]', "without comments"),
         ("--messages given", '[{"role": "user", "text": "a"}]', "has no content"),
         ("--messages given", '[{"from": "human", "content": "a"}]', "role"),
     ],
 )
 def test_a_bad_prompt_is_named(command, flags, text, message):
     write("given", text)
+    write("model/chat_template.jinja", "Hello")
     finished = command(*GENERATE, *flags.split())
     assert finished.returncode == 2 and message in finished.stderr
 
