@@ -8,10 +8,8 @@ import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
-from subprocess import check_output
 from unicodedata import normalize
 
-import regex
 from command import scissorhands
 from tokenizers import Tokenizer
 from transformers import AutoTokenizer
@@ -43,13 +41,6 @@ def every_character() -> list[str]:
     """Each scalar value in places that show its class, how it is ordered and how it composes."""
     codes = itertools.chain(range(0xD800), range(0xE000, 0x110000))
     return [f"a{c}'s 1{c}'s \u0345{c}\u0334 {normalize('NFD', c)}" for c in map(chr, codes)]
-
-
-def new_characters() -> set[str]:
-    """The letters, marks and numbers since Unicode 14, which an older Oniguruma does not know."""
-    script = r"print join ' ', grep { chr($_) !~ /\p{Present_In: 14.0}/ } 0 .. 0x10FFFF"
-    later = "".join(chr(int(code)) for code in check_output(["perl", "-e", script]).split())
-    return set(regex.findall(r"[\p{L}\p{M}\p{N}]", later))
 
 
 def read_documents(path: Path) -> list[str]:
@@ -98,18 +89,14 @@ def main() -> int:
     corpora["random Unicode"] = random_texts(arguments.random, arguments.seed)
     if arguments.every_character:
         corpora["every character"] = every_character()
-    new = new_characters()
     agreed = True
     for model in arguments.models:
         encode = (transformers_encoder if arguments.transformers else library_encoder)(model)
         for name, texts in corpora.items():
             wrong, tokens = mismatches(model, encode, texts)
             print(f"{model}, {name}: {len(wrong)} of {len(texts)} texts differ; {tokens} tokens")
-            others = list(filter(new.isdisjoint, wrong))
             if wrong:
-                print(f"  {len(wrong) - len(others)} have a character newer than Unicode 14")
-            if others:
-                print(f"  the shortest of the others: {min(others, key=len)[:200]!a}")
+                print(f"  the shortest: {min(wrong, key=len)[:200]!a}")
                 agreed = False
     return 0 if agreed else 1
 
