@@ -13,9 +13,9 @@ std::string describe_budget(const CacheRequest& cache, std::optional<Index> toke
   return asked.ends_with('%') ? fmt::format("{} ({})", *tokens, asked) : asked;
 }
 
-std::string describe_windows(const ModelConfig& model) {
+std::string describe_windows(const ModelConfig& model, Index context) {
   const Index window = model.narrowest_window();
-  if (window == 0) return "";
+  if (window == 0 || window >= context) return "";
   return fmt::format(
       "{} of the {} layers have a sliding window, and hold at most {} in either cache.\n",
       std::ranges::count(model.sliding_windows, window), model.layers, counted(window, "token"));
@@ -42,7 +42,7 @@ Section present(const MemoryEstimate& estimate) {
                               counted(request.context, "token"),
                               describe_saving(estimate.cache_bytes, estimate.full_bytes)),
       .tables = {table},
-      .details = describe_windows(request.model) +
+      .details = describe_windows(request.model, request.context) +
                  (request.weight_bytes
                       ? fmt::format("The largest batch is what fits in {} beside {} of weights, "
                                     "with nothing for activations.\n",
@@ -60,10 +60,10 @@ Section present(const MemoryEstimate& estimate) {
 
 std::string describe_saving(Index cache_bytes, Index full_bytes) {
   const double share = static_cast<double>(cache_bytes) / static_cast<double>(full_bytes);
-  return fmt::format("{}, against {} for a full cache ({})", in_binary_units(cache_bytes),
-                     in_binary_units(full_bytes),
-                     share > 1 ? "this budget saves nothing on so short a sequence"
-                               : fmt::format("{:.1f}% of it", 100 * share));
+  return fmt::format(
+      "{}, against {} for a full cache ({})", in_binary_units(cache_bytes),
+      in_binary_units(full_bytes),
+      share > 1 ? "this budget saves nothing" : fmt::format("{:.1f}% of it", 100 * share));
 }
 
 }  // namespace scissorhands

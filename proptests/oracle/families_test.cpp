@@ -70,6 +70,20 @@ TEST(CompareFamilies, ACacheRunsThoseThatNeedNoWindowOrCapAndNamesWhatItLacks) {
   EXPECT_TRUE(contains(outcome_of(compare_family("emulated", "gemma2", 10)), "softcap=2.5"));
 }
 
+TEST(CompareFamilies, SaysWhenTheSubjectsWindowWasNotJudged) {
+  const Scratch scratch;
+  const Path ids = scratch.write("ids", "3 1 4 1 5 9 2 6 5 3 5 8 9 7 9 3 2 3 8 4");
+  const auto notes = [&](const std::string& subject, const char* budget) {
+    return run_program({library_file("../../bin/scissorhands"), "compare", "--model",
+                        family_folder("mistral"), "--tokens", ids, "--subject", subject, "--recent",
+                        "2", "--budget", budget})
+        .err;
+  };
+  EXPECT_TRUE(contains(notes(toy_subject("attend"), "11"), "window was not judged"));
+  EXPECT_FALSE(contains(notes(toy_subject("attend"), "12"), "window was not judged"));
+  EXPECT_TRUE(contains(notes("emulated", "11"), "--context 12 or less"));
+}
+
 TEST(DecoderFamilies, WhatItLacksIsRefusedByName) {
   for (const auto& [family, lacked] :
        {std::pair("qwen3", "norms of queries and keys"), std::pair("llama-yarn", "YaRN"),

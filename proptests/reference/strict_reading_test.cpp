@@ -9,8 +9,8 @@ namespace {
 /// A config of this family with the sizes that every family needs, and with these further keys.
 ModelConfig config_with(const std::string& family, const std::string& keys) {
   return read_config(JsonValue::parse(
-      R"({"model_type": ")" + family + R"(", "vocab_size": 8, "num_hidden_layers": 2, "n_layer": 2,
-          "hidden_size": 512, "n_embd": 512, "intermediate_size": 8, "ffn_dim": 8, "n_head": 32,
+      R"({"model_type": ")" + family + R"(", "vocab_size": 8, "num_hidden_layers": 2, "n_layer": 3,
+          "hidden_size": 512, "n_embd": 64, "intermediate_size": 8, "ffn_dim": 8, "n_head": 4,
           "num_attention_heads": 32)" +
           (keys.empty() ? "" : ", ") + keys + "}",
       "config.json"));
@@ -37,10 +37,13 @@ Checkpoint load_with_copy(const std::string& family, const std::string& twin,
 }
 
 TEST(StrictConfig, NoFamilyRunsWhatIsNotCausal) {
-  for (const char* family : {"gpt2", "opt", "llama", "qwen2", "qwen3", "mistral", "gemma2",
-                             "gemma3_text", "phi3", "gpt_neox"}) {
+  for (const char* family : {"gpt2", "opt", "llama", "qwen2", "qwen3", "mistral", "ministral",
+                             "gemma2", "gemma3_text", "phi3", "gpt_neox"}) {
     EXPECT_EQ(config_with(family, R"("is_causal": true)").layers, 2);
     EXPECT_TRUE(refuses_keys(family, R"("is_causal": false)", "is_causal"));
+    EXPECT_TRUE(refuses_keys(family, R"("is_causal": null)", "is_causal"));
+    EXPECT_TRUE(
+        refuses_keys(family, R"("transformers_weights": "b.safetensors")", "other weights"));
     EXPECT_TRUE(refuses_keys(family, R"("use_bidirectional_attention": true)", "bidirectional"));
     EXPECT_TRUE(refuses_keys(family, R"("attention_chunk_size": 8)", "attention_chunk_size"));
   }
@@ -67,6 +70,22 @@ TEST(StrictConfig, AKeyThatIsLeftOutIsNotOneThatIsNull) {
   EXPECT_EQ(config_with("gemma2", R"("attn_logit_softcapping": null)").attention_softcap, 0);
   EXPECT_EQ(config_with("gemma2", "").heads.head_dim, 256);
   EXPECT_EQ(config_with("qwen3", "").heads.head_dim, 128);
+  const auto truncates = [](const std::string& keys) {
+    const ModelConfig model =
+        config_with("llama", R"("rope_scaling": {"type": "yarn")" + keys + "}");
+    return model.rope.value_or(RopeConfig{}).blends_whole_pairs;
+  };
+  EXPECT_TRUE(truncates(""));
+  EXPECT_FALSE(truncates(R"(, "truncate": null)"));
+}
+
+TEST(StrictConfig, TheUsualNamesOfSizesWinOverThoseOfGpt2) {
+  const ModelConfig model =
+      config_with("gpt2", R"("n_positions": 9, "max_position_embeddings": 7)");
+  EXPECT_EQ(model.context, 7);
+  EXPECT_EQ(model.layers, 2);
+  EXPECT_EQ(model.width, 512);
+  EXPECT_EQ(model.heads.query_heads, 32);
 }
 
 TEST(StrictConfig, RotationsThatProgramsReadDifferentlyAreRefused) {

@@ -32,8 +32,12 @@ void refuse_what_no_family_has(const JsonValue& json) {
   }
   if (json["num_kv_shared_layers"].integer_or(0, 0) > 0)
     refuse_as_missing(json["num_kv_shared_layers"]);
+  if (const JsonValue file = json["transformers_weights"];
+      file.string_or("model.safetensors") != "model.safetensors") {
+    file.refuse("names other weights; call those model.safetensors, and remove this key");
+  }
   constexpr std::string_view kNotCausal = "makes tokens see later ones, so there can be no cache";
-  if (!json["is_causal"].boolean_or(true)) json["is_causal"].refuse(kNotCausal);
+  if (is_turned_off(json, "is_causal")) json["is_causal"].refuse(kNotCausal);
   if (json["use_bidirectional_attention"].boolean_or(false))
     json["use_bidirectional_attention"].refuse(kNotCausal);
 }

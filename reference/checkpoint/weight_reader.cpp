@@ -14,9 +14,15 @@ namespace {
 
 /// Older versions of transformers saved masks and tables that every version works out anew.
 bool is_known_buffer(const std::string& name) {
-  constexpr std::array kEndings{
-      ".attn.bias",           ".attn.masked_bias", ".attention.bias", ".attention.masked_bias",
-      ".rotary_emb.inv_freq", ".position_ids",     ".decoder.version"};
+  constexpr std::array kEndings{".attn.bias",
+                                ".attn.masked_bias",
+                                ".attention.bias",
+                                ".attention.masked_bias",
+                                ".rotary_emb.inv_freq",
+                                ".position_ids",
+                                ".rotary_emb.cos_cached",
+                                ".rotary_emb.sin_cached",
+                                ".decoder.version"};
   const std::string dotted = '.' + name;
   return std::ranges::any_of(kEndings, [&](const char* end) { return dotted.ends_with(end); });
 }

@@ -78,9 +78,13 @@ TokenizerClass gemma_class(const JsonValue& settings) {
 }
 
 /// Without "Fast". It is empty for the classes that take tokenizer.json as it is.
+bool is_mistral(const std::string& model_type) {
+  return model_type == "mistral" || model_type == "ministral";
+}
+
 std::string class_name(const std::string& model_type, const JsonValue& named) {
   // For these families, transformers overrules the name in the files.
-  if (model_type == "mistral" || model_type == "phi3") return "";
+  if (is_mistral(model_type) || model_type == "phi3") return "";
   if (model_type == "qwen2") return "Qwen2Tokenizer";
   if (named) {
     std::string name = named.string();
@@ -112,7 +116,7 @@ TokenizerClass choose_tokenizer_class(const JsonValue& model, const JsonValue& s
   const std::string name = class_name(model_type, named);
   if (settings["split_special_tokens"].boolean_or(false))
     refuse_tokenizer_setting(settings["split_special_tokens"]);
-  if (model_type == "mistral" && settings["fix_mistral_regex"].boolean_or(false))
+  if (is_mistral(model_type) && settings["fix_mistral_regex"].boolean_or(false))
     refuse_tokenizer_setting(settings["fix_mistral_regex"]);
 
   std::optional<TokenizerClass> chosen = byte_level_class(name, settings);

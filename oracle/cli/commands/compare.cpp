@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "oracle/cli/case_output.hpp"
 #include "oracle/cli/commands/commands.hpp"
 #include "oracle/cli/flags/cache_flags.hpp"
@@ -11,6 +13,23 @@
 
 namespace scissorhands {
 namespace {
+
+/// Says so if the model's sliding window kept the subject from running, or was never its job.
+void explain_window(const Invocation& call, const ModelConfig& config,
+                    std::span<const Window> windows, const Comparison& result) {
+  const Index width = config.narrowest_window();
+  const auto is_longer = [&](const Window& window) { return std::ssize(window.tokens) > width; };
+  if (width == 0 || std::ranges::none_of(windows, is_longer)) return;
+  if (result.verdict == Verdict::kUnsupported) {
+    call.note(fmt::format("with --context {} or less, the subject needs no sliding window", width));
+  } else if (result.verdict == Verdict::kPass &&
+             !result.tally.reach.exercised.contains("sliding_window")) {
+    call.note(fmt::format(
+        "warning: no row was longer than the model's sliding window of {0}, so the subject's own "
+        "window was not judged; use --policy full, or a --budget of {0} or more",
+        width));
+  }
+}
 
 Exit run(Invocation& call) {
   constexpr std::array<std::string_view, 2> kScopes{"attention", "model"};
@@ -40,6 +59,7 @@ Exit run(Invocation& call) {
   if (result.verdict == Verdict::kPass && result.tally.evictions == 0) {
     call.note("warning: the budget was never reached, so no eviction was judged");
   }
+  explain_window(call, config, windows, result);
   save(call, result.counterexample);
   return conclude(call, present(result, call.text("subject")), "compare " + call.text("model"));
 }

@@ -28,6 +28,10 @@ double read_softcap(const JsonValue& json, std::string_view key, double if_absen
   return positive_or(json[key], json.contains(key) ? 0 : if_absent);
 }
 
+bool is_turned_off(const JsonValue& json, std::string_view key) {
+  return json.contains(key) && !json[key].boolean_or(false);
+}
+
 void refuse_as_missing(const JsonValue& value) {
   value.refuse("is not implemented; use a model without it");
 }

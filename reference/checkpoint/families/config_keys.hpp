@@ -13,6 +13,8 @@ double positive(const JsonValue& value);
 double positive_or(const JsonValue& value, double fallback);
 /// Null means no cap, which is 0, and a key that is left out means the family's own.
 double read_softcap(const JsonValue& json, std::string_view key, double if_absent);
+/// Whether a switch that is on by default has been turned off. To transformers, null is off too.
+bool is_turned_off(const JsonValue& json, std::string_view key);
 [[noreturn]] void refuse_as_missing(const JsonValue& value);
 /// Refuses a switch that is on but is not implemented.
 void refuse_if_true(const JsonValue& value);

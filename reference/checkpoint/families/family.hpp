@@ -52,13 +52,14 @@ const Family& llama_family();
 const Family& qwen2_family();
 const Family& qwen3_family();
 const Family& mistral_family();
+const Family& ministral_family();
 const Family& gemma2_family();
 const Family& gemma3_family();
 const Family& phi3_family();
 const Family& gpt_neox_family();
 
-inline constexpr std::array kFamilies{gpt2_family,  opt_family,     llama_family,  qwen2_family,
-                                      qwen3_family, mistral_family, gemma2_family, gemma3_family,
-                                      phi3_family,  gpt_neox_family};
+inline constexpr std::array kFamilies{
+    gpt2_family,      opt_family,    llama_family,  qwen2_family, qwen3_family,   mistral_family,
+    ministral_family, gemma2_family, gemma3_family, phi3_family,  gpt_neox_family};
 
 }  // namespace scissorhands

@@ -8,7 +8,7 @@ namespace scissorhands {
 namespace {
 
 RopeConfig read_rope_of_kind(const RopeKeys& keys, const ModelConfig& model) {
-  if (!keys["truncate"].boolean_or(true)) refuse_as_missing(keys["truncate"]);
+  if (keys.turns_off_truncation()) refuse_as_missing(keys["truncate"]);
   return read_rope(keys, model);
 }
 

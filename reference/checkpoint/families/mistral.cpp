@@ -23,4 +23,13 @@ const Family& mistral_family() {
   return family;
 }
 
+// transformers saves a Mistral that has layer_types under this name.
+const Family& ministral_family() {
+  static const Family family{.model_type = "ministral",
+                             .read_config = read_mistral,
+                             .names = llama_family().names,
+                             .has_windows = true};
+  return family;
+}
+
 }  // namespace scissorhands

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "reference/checkpoint/families/config_keys.hpp"
@@ -57,7 +58,7 @@ void read_yarn(const RopeKeys& keys, double extension, RopeConfig& rope) {
   rope.high_frequency_factor = unless_unset(keys["beta_fast"], 32);
   if (rope.high_frequency_factor < rope.low_frequency_factor)
     keys["beta_fast"].refuse("must not be below beta_slow");
-  rope.blends_whole_pairs = keys["truncate"].boolean_or(true);
+  rope.blends_whole_pairs = !keys.turns_off_truncation();
   const auto amplitude = [&](double weight) {
     return rope.factor <= 1 ? 1 : 0.1 * weight * std::log(rope.factor) + 1;
   };
@@ -96,6 +97,11 @@ JsonValue RopeKeys::operator[](std::string_view key) const {
     if (object[key]) return object[key];
   }
   return objects.front()[key];
+}
+
+bool RopeKeys::turns_off_truncation() const {
+  return std::ranges::any_of(
+      objects, [](const JsonValue& object) { return is_turned_off(object, "truncate"); });
 }
 
 RopeKeys usual_rope_keys(const JsonValue& json) {

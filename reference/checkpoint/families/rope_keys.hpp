@@ -21,6 +21,7 @@ struct RopeKeys {
 
   /// The value that the objects give for `key`, which is null if none has it.
   JsonValue operator[](std::string_view key) const;
+  bool turns_off_truncation() const;
 };
 
 /// The keys of a model whose layers all turn alike.
