@@ -7,6 +7,7 @@
 #include "reference/base/json.hpp"
 #include "reference/base/json_writer.hpp"
 #include "reference/base/lists.hpp"
+#include "reference/text/tokenizer_classes.hpp"
 
 namespace scissorhands {
 namespace {
@@ -14,19 +15,6 @@ namespace {
 using TextsByName = std::map<std::string, std::string>;
 
 constexpr std::chrono::seconds kTimeToRender{120};
-
-/// The tokens that a tokenizer's class in transformers has, where its files do not speak of them.
-TextsByName tokens_of_class(std::string_view name) {
-  const auto three = [](const char* bos, const char* eos, const char* unk) {
-    return TextsByName{{"bos_token", bos}, {"eos_token", eos}, {"unk_token", unk}};
-  };
-  const char* end = "<|endoftext|>";
-  if (name.starts_with("Llama")) return three("<s>", "</s>", "<unk>");
-  if (name.starts_with("Gemma")) return three("<bos>", "<eos>", "<unk>");
-  if (name.starts_with("GPT2") || name.starts_with("GPTNeoX")) return three(end, end, end);
-  if (name.starts_with("Qwen2")) return {{"eos_token", end}, {"unk_token", end}};
-  return {};
-}
 
 /// A token is a string, or an object with its `content`. Null takes it away.
 void read_named_tokens(const JsonValue& file, TextsByName& tokens) {
@@ -111,7 +99,8 @@ ChatTemplate::ChatTemplate(const ModelFiles& files) {
         "that was tuned for chat, or a plain prompt",
         files.name());
   }
-  special_tokens_ = tokens_of_class(config["tokenizer_class"].string_or(""));
+  const JsonValue model = JsonValue::read(files.require("config.json"));
+  read_named_tokens(default_special_tokens(model, config), special_tokens_);
   read_named_tokens(config, special_tokens_);
   // As in transformers, the older file counts only beside a config of the older kind.
   if (config.contains("added_tokens_decoder")) return;

@@ -119,13 +119,14 @@ def test_a_file_or_its_ids_give_what_the_text_does(answer, command):
     for flag, name, saved in [
         ("--prompt-file", "a.txt", text),
         ("--prompt-file", "a.txt", text.replace("\n", "\r\n").encode("utf-8-sig")),
-        ("--prompt-file", "a.jsonl", json.dumps({"text": text})),
         ("--tokens", "ids.txt", " ".join(map(str, ids))),
         ("--tokens", "ids.json", json.dumps(ids)),
     ]:
         result = answer(*GENERATE, flag, write(name, saved))
         assert all(result[key] == plain[key] for key in ("prompt", "prompt_ids", "ids", "text"))
     assert answer(*GENERATE, "--raw", "--prompt-file", write("a.txt", "a\r\n"))["prompt"] == "a\r\n"
+    record = json.dumps({"text": "a", "instruction": "b"})
+    assert answer(*GENERATE, "--prompt-file", write("a.json", record))["prompt"] == record
 
     Path("model/tokenizer.json").unlink()
     bare = answer(*GENERATE, "--tokens", "ids.txt")
@@ -146,7 +147,6 @@ def test_a_file_or_its_ids_give_what_the_text_does(answer, command):
         ("--tokens given", "", "given"),
         ("--tokens given", "1 512", "512"),
         ("--prompt-file given", "", "given: is empty"),
-        ("--prompt-file given", '{"text": "a"}\n{"text": "b"}', "has 2 documents"),
         ("--messages given", "[]", "has no message"),
         ("--messages given", '// Mine\n[{"role": "user", "content": "a"}]', "without comments"),
         ("--messages given", '[{"role": "user", "text": "a"}]', "has no content"),

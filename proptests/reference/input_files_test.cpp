@@ -42,7 +42,8 @@ TEST_F(InputFiles, JsonIsNeverScoredAsProseWhateverItsName) {
 }
 
 TEST_F(InputFiles, ProseMayBeginWithABracket) {
-  for (const char* saved : {"[1] A note.", "[1]\nA note.", "[\"Quoted\" he said]", "{a} b"})
+  for (const char* saved : {"[1] A note.", "[1]\nA note.", "[\"Quoted\" he said]", "{a} b",
+                            "{\"age\": 3}\n\nSum this up."})
     EXPECT_EQ(texts("a.txt", saved), Texts{saved});
 }
 
@@ -85,6 +86,16 @@ TEST_F(InputFiles, PaddingIsNeverScored) {
             (Documents{{5, 7, 3, 8}, {9, 2, 2, 2}}));
 }
 
+TEST_F(InputFiles, PaddingIsKnownInATableAndInOneRowButNotInPackedText) {
+  EXPECT_TRUE(refuses_ids("5,17,30,8\n9,2,2,2", "line 2: looks padded with the id 2"));
+  const std::string padded = "[9, 2, 2, 2, 2, 2, 2, 2, 2]";
+  EXPECT_TRUE(refuses_ids(R"({"input_ids": )" + padded + "}", "looks padded"));
+  EXPECT_TRUE(refuses_ids('[' + padded + ']', "looks padded"));
+  EXPECT_EQ(ids(padded).at(0).size(), 9U);
+  EXPECT_EQ(ids("[[1, 0, 0, 0], [5, 6, 7, 8], [4, 3, 2, 1], [9, 8, 9, 8], [7, 7, 5, 5]]").size(),
+            5U);
+}
+
 TEST_F(InputFiles, EachRowOfABatchIsADocumentOfTheCorpus) {
   const Path path = scratch.write("ids", R"({"input_ids": [[5, 17, 30], [9, 4, 7], [8, 1]]})");
   const ModelFiles files = ModelFiles::in_folder(scratch.path());
@@ -112,6 +123,11 @@ TEST_F(InputFiles, WhatMayBeAHeaderOrAnIndexIsRefused) {
                             "2,9\n5,9\n6,9\n11,9\n20,9\n21,9\n30,9\n44,9"}) {
     EXPECT_TRUE(refuses_ids(saved, "column 1 may be an index"));
   }
+  // These rows differ in length, as those of a batch without padding do.
+  for (const char* saved : {",0,1,2\n0,28,84.0,\n1,13,5.0,7.0", "0,1,2\n28,84.0,\n13,5.0,7.0"})
+    EXPECT_TRUE(refuses_ids(saved, "line 1: may be a header"));
+  for (const char* saved : {"0,28,84,\n1,13,5,7\n2,9,,", "     1\t28 84\n     2\t13 5\n     3\t9"})
+    EXPECT_TRUE(refuses_ids(saved, "column 1 may be an index"));
   EXPECT_TRUE(refuses_ids("28,0\n84,1\n13,2", "column 2 may be an index"));
   for (const char* saved : {"count\n28\n84", "document,id\n0,28\n0,84", "id,token\n0,28\n1,84"})
     EXPECT_TRUE(refuses_ids(saved, "If it is a header"));

@@ -60,8 +60,10 @@ TEST(Pattern, IsInOnigurumasDialect) {
 
 TEST(Pattern, ThatIsBrokenOrNeverEndsIsNamed) {
   EXPECT_TRUE(refuses([] { Pattern("(a", "file"); }, "file: is not a valid pattern"));
-  EXPECT_TRUE(refuses([] { Pattern("(a|aa)+\\1[^ab]", "file").split(std::string(80, 'a') + 'b'); },
-                      "file: cannot be matched"));
+  std::string text(81, 'a');
+  text.back() = 'b';
+  EXPECT_TRUE(
+      refuses([&] { Pattern("(a|aa)+\\1[^ab]", "file").split(text); }, "file: cannot be matched"));
 }
 
 TEST(TextStream, GivesWholeCharactersOnly) {

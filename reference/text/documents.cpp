@@ -30,9 +30,14 @@ bool parses_as_json(std::string_view text) {
 }
 
 /// Prose may begin with a bracket or a brace. JSON with objects is known by its start, so that a
-/// damaged file is refused too.
+/// damaged file is refused too. But a whole line of JSON with prose after it is a quotation.
 bool looks_like_json(std::string_view text) {
   text = trim(text);
+  if (const auto line_end = text.find('\n');
+      line_end != std::string_view::npos && trim(text.substr(line_end)).find_first_of("[{/") != 0 &&
+      parses_as_json(text.substr(0, line_end))) {
+    return false;
+  }
   const bool is_array = text.starts_with('[');
   const std::string_view object = is_array ? trim(text.substr(1)) : text;
   if (object.starts_with('{') && trim(object.substr(1)).starts_with('"')) return true;

@@ -1,9 +1,9 @@
 #include "reference/text/id_records.hpp"
 
-#include <algorithm>
 #include <optional>
 
 #include "reference/base/errors.hpp"
+#include "reference/text/padding.hpp"
 
 namespace scissorhands {
 namespace {
@@ -64,23 +64,6 @@ void read_id_rows(const JsonValue& value, const JsonValue& mask, Index vocabular
   }
 }
 
-/// Rows of one length, of which one begins or ends with a run of one id, were most likely padded.
-void refuse_unmarked_padding(const std::vector<IdRow>& rows) {
-  constexpr Index kRun = 3;
-  const Index length = rows.empty() ? 0 : std::ssize(rows[0].ids);
-  const auto is_as_long = [&](const IdRow& row) { return std::ssize(row.ids) == length; };
-  if (rows.size() < 2 || length <= kRun || !std::ranges::all_of(rows, is_as_long)) return;
-  for (const auto& [ids, unmasked] : rows) {
-    for (const auto run : {ids.begin(), ids.end() - kRun}) {
-      if (!unmasked || std::count(run, run + kRun, *run) < kRun) continue;
-      unmasked->refuse(fmt::format(
-          "looks padded with the id {}, which would be scored. Save the ids without padding, or as "
-          "input_ids with their attention_mask",
-          *run));
-    }
-  }
-}
-
 }  // namespace
 
 std::vector<std::vector<Token>> read_id_records(const std::vector<JsonValue>& values,
@@ -88,10 +71,20 @@ std::vector<std::vector<Token>> read_id_records(const std::vector<JsonValue>& va
   const JsonValue no_mask = JsonValue::parse("null", "");
   std::vector<IdRow> rows;
   for (const JsonValue& value : values) read_id_rows(value, no_mask, vocabulary, rows);
-  refuse_unmarked_padding(rows);
   std::vector<std::vector<Token>> documents;
   documents.reserve(rows.size());
   for (IdRow& row : rows) documents.push_back(std::move(row.ids));
+  // One bare array is what a person writes, and a tokenizer does not.
+  const bool is_bare =
+      rows.size() == 1 && rows[0].unmasked && rows[0].unmasked->where() == values[0].where();
+  if (const auto padding = is_bare ? std::nullopt : likely_padding(documents)) {
+    if (const std::optional<JsonValue>& row = rows[padding->row].unmasked) {
+      row->refuse(fmt::format(
+          "looks padded with the id {}, which would be scored. Save the ids without padding, or as "
+          "input_ids with an attention_mask, which is all ones if there is none",
+          padding->id));
+    }
+  }
   return documents;
 }
 

@@ -7,7 +7,9 @@
 #include <span>
 
 #include "reference/base/errors.hpp"
+#include "reference/base/lists.hpp"
 #include "reference/base/parse.hpp"
+#include "reference/text/padding.hpp"
 #include "reference/text/pattern.hpp"
 
 namespace scissorhands {
@@ -124,8 +126,11 @@ void refuse_header_or_index(std::span<const TableRow> rows, bool named_as_table)
   if (rows.size() < 2) return;
   const TableRow& first = rows.front();
   const auto body = rows.subspan(1);
-  const std::size_t width = body.front().cells.size();
-  if (!all_have_width(body, width)) return;
+  // A batch without padding has rows of several widths.
+  const auto [shortest, longest] =
+      std::ranges::minmax_element(body, {}, [](const TableRow& row) { return row.cells.size(); });
+  const std::size_t narrowest = shortest->cells.size();
+  const std::size_t width = longest->cells.size();
   const auto is_word = [](const std::string& cell) {
     return cell.find_first_of("0123456789") == std::string::npos;
   };
@@ -144,8 +149,9 @@ void refuse_header_or_index(std::span<const TableRow> rows, bool named_as_table)
         "or, {}",
         first.where, kIfTheyAreIds);
   }
-  for (std::size_t column = 0; width > 1 && column < width; ++column) {
-    if (!numbers_the_rows(as_wide ? rows : body, column) &&
+  for (std::size_t column = 0; width > 1 && column < narrowest; ++column) {
+    const bool first_is_like_the_rest = first.cells.size() >= narrowest;
+    if (!numbers_the_rows(first_is_like_the_rest ? rows : body, column) &&
         !(body.size() > 2 && numbers_the_rows(body, column))) {
       continue;
     }
@@ -167,9 +173,15 @@ std::vector<Token> read_id_table(const Path& path, const std::string& text, bool
     return ids;
   }
   refuse_header_or_index(rows, named_as_table);
-  for (const TableRow& row : rows) {
-    for (const std::string& cell : row.cells) ids.push_back(parse_id(cell, row.where, vocabulary));
+  const std::vector<std::vector<Token>> lines = map_each(rows, [&](const TableRow& row) {
+    return map_each(row.cells,
+                    [&](const std::string& cell) { return parse_id(cell, row.where, vocabulary); });
+  });
+  if (const auto padding = lines.size() > 1 ? likely_padding(lines) : std::nullopt) {
+    throw InputError("{}: looks padded with the id {}, which would be scored. Remove it; or, {}",
+                     rows[padding->row].where, padding->id, kIfTheyAreIds);
   }
+  for (const std::vector<Token>& line : lines) ids.insert(ids.end(), line.begin(), line.end());
   return ids;
 }
 

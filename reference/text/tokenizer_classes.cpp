@@ -77,11 +77,11 @@ TokenizerClass gemma_class(const JsonValue& settings) {
           "mask_token": "<mask>"})");
 }
 
-/// Without "Fast". It is empty for the classes that take tokenizer.json as it is.
 bool is_mistral(const std::string& model_type) {
   return model_type == "mistral" || model_type == "ministral";
 }
 
+/// Without "Fast". It is empty for the classes that take tokenizer.json as it is.
 std::string class_name(const std::string& model_type, const JsonValue& named) {
   // For these families, transformers overrules the name in the files.
   if (is_mistral(model_type) || model_type == "phi3") return "";
@@ -107,12 +107,25 @@ std::optional<TokenizerClass> byte_level_class(const std::string& name, const Js
   return std::nullopt;
 }
 
+JsonValue named_class(const JsonValue& model, const JsonValue& settings) {
+  return (settings["tokenizer_class"] ? settings : model)["tokenizer_class"];
+}
+
 }  // namespace
+
+JsonValue default_special_tokens(const JsonValue& model, const JsonValue& settings) {
+  const std::string name =
+      class_name(model["model_type"].string_or(""), named_class(model, settings));
+  if (name == "LlamaTokenizer") return llama_class(settings).special_tokens;
+  if (name == "GemmaTokenizer") return gemma_class(settings).special_tokens;
+  const std::optional<TokenizerClass> other = byte_level_class(name, settings);
+  return other ? other->special_tokens : JsonValue::parse("{}", "");
+}
 
 TokenizerClass choose_tokenizer_class(const JsonValue& model, const JsonValue& settings,
                                       const std::optional<JsonValue>& whole) {
   const std::string model_type = model["model_type"].string_or("");
-  const JsonValue named = (settings["tokenizer_class"] ? settings : model)["tokenizer_class"];
+  const JsonValue named = named_class(model, settings);
   const std::string name = class_name(model_type, named);
   if (settings["split_special_tokens"].boolean_or(false))
     refuse_tokenizer_setting(settings["split_special_tokens"]);

@@ -22,4 +22,7 @@ struct TokenizerClass {
 TokenizerClass choose_tokenizer_class(const JsonValue& model, const JsonValue& settings,
                                       const std::optional<JsonValue>& whole);
 
+/// The special tokens of that class, which a chat template sees where no file names others.
+JsonValue default_special_tokens(const JsonValue& model, const JsonValue& settings);
+
 }  // namespace scissorhands

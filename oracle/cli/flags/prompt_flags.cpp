@@ -26,11 +26,9 @@ std::string flag_of_prompt(const Invocation& call) {
 
 std::string read_prompt_file(const Invocation& call) {
   const std::string& path = call.text("prompt-file");
-  const std::vector<std::string> texts = read_documents(path, text_mode(call));
-  if (texts.size() != 1)
-    throw InputError("{}: has {} documents, but a prompt is one", path, texts.size());
-  if (texts.front().empty()) throw InputError("{}: is empty; give some text", path);
-  return texts.front();
+  std::string text = read_text(path, text_mode(call));
+  if (text.empty()) throw InputError("{}: is empty; give some text", path);
+  return text;
 }
 
 /// A template prints nothing for a key that is missing, so a misspelt one would go unnoticed.
@@ -104,8 +102,10 @@ PromptSource::Encoded PromptSource::read_ids(const ModelFiles& files, Index voca
   if (prompt.ids.empty()) throw InputError("{}: has no token ids", path);
   try {
     prompt.tokenizer = load_tokenizer(files);
-  } catch (const InputError&) {
-    call_.note("warning: ids take the place of text, since the model has no usable tokenizer");
+  } catch (const InputError& error) {
+    call_.note(fmt::format(
+        "warning: ids take the place of text, since the model has no usable tokenizer ({})",
+        error.what()));
     return prompt;
   }
   TextStream stream;
