@@ -5,6 +5,7 @@
 #include "reference/base/errors.hpp"
 #include "reference/transformer/layers.hpp"
 #include "reference/transformer/rotation.hpp"
+#include "reference/transformer/rows.hpp"
 
 namespace scissorhands {
 namespace {
@@ -66,7 +67,10 @@ std::optional<Rotation> rotation_of(const std::optional<RopeConfig>& rope, Index
 
 Matrix feed_forward(const Matrix& x, const LayerWeights& layer, const ModelConfig& config) {
   Matrix inner = activate(linear(x, config.gated_mlp ? layer.gate : layer.up), config.activation);
-  if (config.gated_mlp) inner.array() *= linear(x, layer.up).array();
+  if (config.gated_mlp) {
+    const Matrix up = linear(x, layer.up);
+    for_each_row(x.rows(), [&](Index row) { inner.row(row).array() *= up.row(row).array(); });
+  }
   return linear(inner, layer.down);
 }
 
@@ -101,7 +105,7 @@ Matrix forward(const Checkpoint& model, std::span<const Token> tokens,
     return config.norm_first ? norm(x, weights) : x;
   };
   const auto add_residual = [&](const Matrix& added, const NormWeights& weights) {
-    x += added;
+    for_each_row(x.rows(), [&](Index row) { x.row(row) += added.row(row); });
     if (!config.norm_first) x = norm(x, weights);
   };
 

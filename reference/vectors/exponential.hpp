@@ -29,9 +29,12 @@ inline Doubles exponential(Doubles x) {
   const Doubles rounded = x * std::numbers::log2e + kRounder;
   const Doubles k = rounded - kRounder;
   const Doubles r = x - k * kLn2High - k * kLn2Low;
-  Doubles series = splat(kTaylorTerms.back());
-#pragma GCC unroll 16
-  for (Index n = std::ssize(kTaylorTerms) - 2; n >= 0; --n) series = series * r + kTaylorTerms[n];
+  // The terms go in pairs, so that fewer operations wait for one another.
+  const auto pair = [&](std::size_t n) { return kTaylorTerms[n] + kTaylorTerms[n + 1] * r; };
+  const Doubles r2 = r * r;
+  const Doubles r4 = r2 * r2;
+  const Doubles from_sixth = (pair(6) + r2 * pair(8)) + r4 * (pair(10) + r2 * pair(12));
+  const Doubles series = 1 + (r + r2 * ((pair(2) + r2 * pair(4)) + r4 * from_sixth));
   const Words power_bits = (load<Words>(&rounded) + 1023) << 52;
   const Doubles result = series * load<Doubles>(&power_bits);
   const Doubles flushed = x < -708 ? Doubles{} : result;

@@ -22,7 +22,7 @@ struct Product {
 };
 
 /// The doubles of scratch memory that a product needs, aligned to 64 bytes.
-inline constexpr Index kProductScratch = Index{256} * 192;
+inline constexpr Index kProductScratch = Index{768} * 192;
 
 struct VectorKernels {
   const char* name;

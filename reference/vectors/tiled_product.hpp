@@ -10,13 +10,13 @@
 namespace scissorhands::SCISSORHANDS_LANES {
 
 // A tile of y is kTileRows × kTileVectors registers, three quarters of those there are. A block
-// of widened weights (kDepth × kBlockOutputs) stays in L2 and a tile's rows of x in L1. The sizes
-// for AVX2 were tuned on Zen 3, and those for AVX-512 on Zen 5.
+// of kDepth × kBlockOutputs widened weights stays in the processor's cache while all of x passes.
+// The sizes for AVX2 were tuned on Zen 3, and those for AVX-512 on Zen 5.
 inline constexpr Index kTileVectors = kCount == 4 ? 2 : 3;
 inline constexpr Index kTileRows = kRegisters * 3 / 4 / kTileVectors;
 inline constexpr Index kTileOutputs = kTileVectors * kCount;
-inline constexpr Index kDepth = kCount == 4 ? 384 : 256;
-inline constexpr Index kBlockOutputs = kCount == 4 ? 128 : 192;
+inline constexpr Index kDepth = kCount == 4 ? 768 : 256;
+inline constexpr Index kBlockOutputs = 192;
 inline constexpr Index kLineBytes = 64;
 static_assert(kDepth * kBlockOutputs <= kProductScratch && kBlockOutputs % kTileOutputs == 0);
 
@@ -102,12 +102,15 @@ struct Tile {
   }
 }
 
-/// While a row of tiles is worked on, each tile asks for one of the next rows of x.
+/// While a row of tiles is worked on, each tile asks for its share of the next rows of x.
 inline void prefetch_next_x(const Product& p, const Tile& tile, Index number) {
-  const Index row = tile.row + kTileRows + number;
-  if (number >= kTileRows || row >= p.rows) return;
-  for (Index in = 0; in < tile.depth; in += kLineBytes / 8)
-    __builtin_prefetch(p.x + row * p.x_stride + tile.in + in, 0, 2);
+  constexpr Index kShare = kDepth / (kBlockOutputs / kTileOutputs);
+  const Index end_row = std::min(p.rows, tile.row + 2 * kTileRows);
+  const Index end = std::min(tile.depth, (number + 1) * kShare);
+  for (Index row = tile.row + kTileRows; row < end_row; ++row) {
+    for (Index in = number * kShare; in < end; in += kLineBytes / 8)
+      __builtin_prefetch(p.x + row * p.x_stride + tile.in + in, 0, 2);
+  }
 }
 
 /// Many rows of x: bound by arithmetic, so each weight is widened once and used for all of them.
