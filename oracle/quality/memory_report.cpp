@@ -60,10 +60,10 @@ Section present(const MemoryEstimate& estimate) {
 
 std::string describe_saving(Index cache_bytes, Index full_bytes) {
   const double share = static_cast<double>(cache_bytes) / static_cast<double>(full_bytes);
-  return fmt::format(
-      "{}, against {} for a full cache ({})", in_binary_units(cache_bytes),
-      in_binary_units(full_bytes),
-      share > 1 ? "this budget saves nothing" : fmt::format("{:.1f}% of it", 100 * share));
+  return fmt::format("{}, against {} for a full cache ({})", in_binary_units(cache_bytes),
+                     in_binary_units(full_bytes),
+                     share > 1 ? "this budget saves nothing, as that holds fewer tokens"
+                               : fmt::format("{:.1f}% of it", 100 * share));
 }
 
 }  // namespace scissorhands
