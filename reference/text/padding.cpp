@@ -10,7 +10,7 @@ constexpr Index kShortRun = 3;
 constexpr Index kLongRun = 8;
 
 template <class Iterator>
-Index length_of_run(Iterator first, Iterator end) {
+Index length_of_run(const Iterator& first, const Iterator& end) {
   return std::find_if(first, end, [&](Token id) { return id != *first; }) - first;
 }
 
