@@ -81,7 +81,7 @@ scissorhands_library(cases COLD
           cases/failure_report.cpp cases/generators.cpp cases/looser_profile.cpp
           cases/model_shape.cpp cases/script.cpp cases/shrinking.cpp cases/size_classes.cpp
           cases/verdict_report.cpp cases/work.cpp
-  PUBLIC sh::case_data sh::checkpoint sh::runs rapidcheck
+  PUBLIC sh::case_data sh::config sh::runs rapidcheck
   PRIVATE Boost::headers)
 
 scissorhands_library(scoring
@@ -99,7 +99,7 @@ scissorhands_library(python_policy SOURCES quality/python_policy.cpp PUBLIC sh::
 scissorhands_library(sweeps COLD
   SOURCES quality/depth_report.cpp quality/memory.cpp quality/memory_report.cpp quality/paired.cpp
           quality/sweep.cpp quality/sweep_records.cpp quality/sweep_report.cpp
-  PUBLIC sh::checkpoint sh::contract sh::plot sh::runs
+  PUBLIC sh::config sh::contract sh::plot sh::runs
   PRIVATE Boost::headers)
 
 scissorhands_library(bench COLD SOURCES bench/*.cpp PUBLIC sh::checkpoint sh::report sh::subjects)

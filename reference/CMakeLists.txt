@@ -18,18 +18,21 @@ scissorhands_library(tensors
   SOURCES checkpoint/safetensors.cpp checkpoint/tensor.cpp
   PUBLIC sh::json_writer)
 
+scissorhands_library(config COLD
+  SOURCES checkpoint/config.cpp checkpoint/families/*.cpp checkpoint/model_files.cpp
+  PUBLIC sh::json)
+
 scissorhands_library(checkpoint
-  SOURCES checkpoint/checkpoint.cpp checkpoint/config.cpp checkpoint/families/*.cpp
-          checkpoint/model_files.cpp checkpoint/pickle.cpp checkpoint/torch_file.cpp
+  SOURCES checkpoint/checkpoint.cpp checkpoint/pickle.cpp checkpoint/torch_file.cpp
           checkpoint/weight_check.cpp checkpoint/weight_reader.cpp checkpoint/zip_archive.cpp
-  PUBLIC sh::tensors
+  PUBLIC sh::config sh::tensors
   PRIVATE PkgConfig::libzip)
 
 # Each program links these objects itself, since the device kit has hub/no_hub.cpp in their place.
 add_library(sh_hub OBJECT hub/http.cpp hub/hub.cpp hub/hub_client.cpp hub/hub_settings.cpp
   hub/repository_cache.cpp)
 add_library(sh::hub ALIAS sh_hub)
-target_link_libraries(sh_hub PUBLIC sh::checkpoint PRIVATE CURL::libcurl OpenSSL::Crypto)
+target_link_libraries(sh_hub PUBLIC sh::config PRIVATE CURL::libcurl OpenSSL::Crypto)
 scissorhands_compile_together(sh_hub)
 scissorhands_cold(sh_hub)
 

@@ -9,7 +9,7 @@ scissorhands_library(cache_flags COLD
   PUBLIC sh::cli sh::contract sh::python_policy)
 scissorhands_library(input_flags COLD SOURCES flags/input_flags.cpp PUBLIC sh::cli sh::scoring)
 # A program that links this must also link sh::hub, or the device kit's stand-in for it.
-scissorhands_library(model_flags COLD SOURCES flags/model_flags.cpp PUBLIC sh::checkpoint sh::cli)
+scissorhands_library(model_flags COLD SOURCES flags/model_flags.cpp PUBLIC sh::config sh::cli)
 scissorhands_library(subject_flags COLD SOURCES flags/subject_flags.cpp PUBLIC sh::cli sh::subjects)
 scissorhands_library(unused_flags COLD SOURCES flags/unused_flags.cpp PUBLIC sh::cli sh::contract)
 scissorhands_library(prompt_flags COLD
