@@ -63,7 +63,7 @@ scissorhands_library(subjects
 add_dependencies(sh_subjects sh_keeper)
 scissorhands_library(model_subject
   SOURCES subjects/model_subject.cpp
-  PUBLIC sh::checkpoint sh::subjects)
+  PUBLIC sh::config sh::subjects)
 
 scissorhands_library(runs COLD SOURCES runs/*.cpp PUBLIC sh::report)
 
@@ -102,7 +102,7 @@ scissorhands_library(sweeps COLD
   PUBLIC sh::config sh::contract sh::plot sh::runs
   PRIVATE Boost::headers)
 
-scissorhands_library(bench COLD SOURCES bench/*.cpp PUBLIC sh::checkpoint sh::report sh::subjects)
+scissorhands_library(bench COLD SOURCES bench/*.cpp PUBLIC sh::config sh::report sh::subjects)
 
 scissorhands_library(compare
   SOURCES compare/comparison.cpp compare/comparison_report.cpp

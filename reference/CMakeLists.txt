@@ -38,7 +38,7 @@ scissorhands_cold(sh_hub)
 
 scissorhands_library(text
   SOURCES text/*.cpp
-  PUBLIC sh::checkpoint
+  PUBLIC sh::config sh::json_writer
   PRIVATE PkgConfig::oniguruma PkgConfig::utf8proc)
 
 add_subdirectory(vectors)

@@ -1,6 +1,6 @@
 scissorhands_library(fuzz_targets
   SOURCES device_code_targets.cpp run_targets.cpp targets.cpp tensor_targets.cpp text_targets.cpp
-  PUBLIC sh::cases sh::fatbin sh::sweeps sh::text sh::virtual_core)
+  PUBLIC sh::cases sh::checkpoint sh::fatbin sh::sweeps sh::text sh::virtual_core)
 target_compile_definitions(sh_fuzz_targets PRIVATE SCISSORHANDS_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
 scissorhands_tests(fuzz SOURCES replay_test.cpp LIBRARIES sh::fuzz_targets)
