@@ -8,6 +8,7 @@
 #include "reference/base/parallel.hpp"
 #include "reference/base/random.hpp"
 #include "reference/cache/layer_feed.hpp"
+#include "reference/text/unicode.hpp"
 #include "reference/transformer/forward.hpp"
 #include "reference/transformer/head.hpp"
 #include "reference/transformer/rotation.hpp"
@@ -47,8 +48,7 @@ EncodedChoice encode(const std::string& context, const std::string& choice,
   };
   // Trailing white space belongs to the choice.
   const std::string stem = context.substr(0, context.find_last_not_of(" \t\n\r") + 1);
-  return {ids_of(context + choice), std::ssize(ids_of(stem)),
-          std::ranges::count_if(choice, [](char c) { return (c & 0xC0) != 0x80; })};
+  return {ids_of(context + choice), std::ssize(ids_of(stem)), std::ssize(code_points(choice))};
 }
 
 /// The tokens that every context begins with, short of any context's last.

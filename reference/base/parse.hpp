@@ -16,6 +16,9 @@ inline constexpr Index kLargestCount = 2'000'000'000;
 
 std::string_view trim(std::string_view text);
 
+/// Only the letters of ASCII change.
+std::string lower_case(std::string_view text);
+
 /// The trimmed, non-empty pieces between any of `separators`.
 std::vector<std::string> split(std::string_view text, std::string_view separators);
 

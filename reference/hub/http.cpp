@@ -2,8 +2,6 @@
 
 #include <curl/curl.h>
 
-#include <algorithm>
-#include <cctype>
 #include <exception>
 #include <memory>
 
@@ -27,8 +25,7 @@ struct Transfer {
 std::size_t on_header(char* data, std::size_t /*one*/, std::size_t size, void* state) {
   const std::string_view line(data, size);
   if (const auto colon = line.find(':'); colon != std::string_view::npos) {
-    std::string name(line.substr(0, colon));
-    std::ranges::transform(name, name.begin(), [](unsigned char c) { return std::tolower(c); });
+    const std::string name = lower_case(line.substr(0, colon));
     static_cast<Transfer*>(state)->response.headers[name] = trim(line.substr(colon + 1));
   }
   return size;

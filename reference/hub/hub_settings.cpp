@@ -12,8 +12,8 @@
 namespace scissorhands {
 namespace {
 
-bool is_true(std::string value) {
-  std::ranges::transform(value, value.begin(), [](unsigned char c) { return std::tolower(c); });
+bool is_true(std::string_view text) {
+  const std::string value = lower_case(text);
   return value == "1" || value == "true" || value == "yes" || value == "on";
 }
 

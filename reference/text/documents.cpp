@@ -1,10 +1,10 @@
 #include "reference/text/documents.hpp"
 
 #include <algorithm>
-#include <cctype>
 
 #include "reference/base/errors.hpp"
 #include "reference/base/json.hpp"
+#include "reference/base/parse.hpp"
 #include "reference/text/id_records.hpp"
 #include "reference/text/id_table.hpp"
 
@@ -12,10 +12,7 @@ namespace scissorhands {
 namespace {
 
 bool is_named(const Path& path, std::initializer_list<std::string_view> extensions) {
-  std::string extension = path.extension();
-  for (char& letter : extension)
-    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  return std::ranges::count(extensions, extension) > 0;
+  return std::ranges::count(extensions, lower_case(path.extension().string())) > 0;
 }
 
 bool is_named_as_table(const Path& path) { return is_named(path, {".csv", ".tsv"}); }

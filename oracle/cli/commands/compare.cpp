@@ -1,5 +1,3 @@
-#include <algorithm>
-
 #include "oracle/cli/case_output.hpp"
 #include "oracle/cli/commands/commands.hpp"
 #include "oracle/cli/flags/cache_flags.hpp"
@@ -18,8 +16,7 @@ namespace {
 void explain_window(const Invocation& call, const ModelConfig& config,
                     std::span<const Window> windows, const Comparison& result) {
   const Index width = config.narrowest_window();
-  const auto is_longer = [&](const Window& window) { return std::ssize(window.tokens) > width; };
-  if (width == 0 || std::ranges::none_of(windows, is_longer)) return;
+  if (width == 0 || longest_of(windows) <= width) return;
   if (result.verdict == Verdict::kUnsupported) {
     call.note(fmt::format("with --context {} or less, the subject needs no sliding window", width));
   } else if (result.verdict == Verdict::kPass &&
