@@ -124,8 +124,7 @@ TEST(Layers, AStorageFormatIsNamedInFewFiles) {
   Names naming;
   for (const char* top : {"oracle", "reference"}) {
     for (const Path& file : sources_in(top)) {
-      std::string text = read_bytes(file);
-      std::ranges::transform(text, text.begin(), [](unsigned char c) { return std::tolower(c); });
+      const std::string text = lower_case(read_bytes(file));
       if (text.find("int4") != std::string::npos) naming.push_back(file);
     }
   }
