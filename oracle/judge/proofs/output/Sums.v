@@ -58,6 +58,14 @@ Section Lists.
   Lemma sum_scale c f l : sum (fun x => c * f x) l = c * sum f l.
   Proof. induction l; simpl; [|rewrite IHl]; ring. Qed.
 
+  Lemma sum_times f c l : sum (fun x => f x * c) l = sum f l * c.
+  Proof. induction l; simpl; lra. Qed.
+
+  Lemma weighted_sum_le w f c l :
+    (forall x, 0 <= w x) -> (forall x, In x l -> f x <= c) ->
+    sum (fun x => w x * f x) l <= sum w l * c.
+  Proof. intros. rewrite <- sum_times. apply sum_le. auto using Rmult_le_compat_l. Qed.
+
   Lemma sum_const c l : sum (fun _ => c) l = count l * c.
   Proof. unfold count. induction l; cbn [sum length]; [simpl | rewrite S_INR, IHl]; ring. Qed.
 
@@ -110,6 +118,18 @@ Section Lists.
     destruct IH as (x & Hx & E); [easy|].
     change (largest f (y :: z :: l)) with (Rmax (f y) (largest f (z :: l))).
     apply Rmax_case; [exists y | exists x]; auto using in_eq, in_cons.
+  Qed.
+
+  Lemma largest_nonneg f l : (forall x, 0 <= f x) -> 0 <= largest f l.
+  Proof.
+    intros H. destruct l as [|x l]; [apply Rle_refl|].
+    eapply Rle_trans; [apply (H x) | apply le_largest, in_eq].
+  Qed.
+
+  Lemma largest_le f c l : 0 <= c -> (forall x, In x l -> f x <= c) -> largest f l <= c.
+  Proof.
+    intros Hc H. destruct l as [|x l]; [exact Hc|].
+    destruct (largest_in f (x :: l)) as (y & Hy & <-); [easy | auto].
   Qed.
 End Lists.
 

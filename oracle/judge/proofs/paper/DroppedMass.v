@@ -1,19 +1,12 @@
 (** The dropped mass of a list of scores is the share of their sum that lies outside the largest
     few. This file defines it, and proves what holds for every list. *)
 
-From Coq Require Import Reals Lra Lia List Orders Mergesort Permutation Sorted.
-Import ListNotations.
-Open Scope R_scope.
+From Coq Require Import Orders Mergesort Sorted.
+From Scissorhands Require Export Sums.
 
 Definition nonnegative (scores : list R) : Prop := Forall (Rle 0) scores.
 
-Fixpoint sum_of (term : R -> R) (scores : list R) : R :=
-  match scores with
-  | [] => 0
-  | x :: rest => term x + sum_of term rest
-  end.
-
-Definition total : list R -> R := sum_of (fun x => x).
+Definition total : list R -> R := sum (fun x => x).
 
 Module LargestFirst <: TotalLeBool.
   Definition t := R.
@@ -34,14 +27,11 @@ Definition dropped_mass (budget : nat) (scores : list R) : R :=
 (** For each cap this is at most the dropped sum, and for the best cap the two are equal. It needs
     no sorting, so its expectation is easy to find. *)
 Definition capped_estimate (budget : nat) (cap : R) (scores : list R) : R :=
-  sum_of (fun x => Rmin x cap) scores - INR budget * cap.
+  sum (fun x => Rmin x cap) scores - INR budget * cap.
 
-Lemma sum_of_permutation term xs ys : Permutation xs ys -> sum_of term xs = sum_of term ys.
-Proof. induction 1; simpl; lra. Qed.
-
-Lemma sum_of_middle term before x after :
-  sum_of term (before ++ x :: after) = term x + sum_of term (before ++ after).
-Proof. symmetry. apply (sum_of_permutation term (x :: _)), Permutation_middle. Qed.
+Lemma sum_middle (term : R -> R) before x after :
+  sum term (before ++ x :: after) = term x + sum term (before ++ after).
+Proof. symmetry. apply (sum_permutation term (x :: _)), Permutation_middle. Qed.
 
 Lemma total_nonnegative scores : nonnegative scores -> 0 <= total scores.
 Proof. unfold total. induction 1; simpl; lra. Qed.
@@ -59,7 +49,7 @@ Qed.
 Lemma capped_estimate_of_sorted budget cap scores :
   capped_estimate budget cap scores = capped_estimate budget cap (Descending.sort scores).
 Proof.
-  unfold capped_estimate. now rewrite (sum_of_permutation _ _ _ (Descending.Permuted_sort scores)).
+  unfold capped_estimate. now rewrite (sum_permutation _ _ _ (Descending.Permuted_sort scores)).
 Qed.
 
 Lemma capped_estimate_le budget cap scores :
@@ -85,7 +75,7 @@ Proof.
   induction (sorted_descends scores) as [|x rest _ IH Hlargest]; intros budget Hscores.
   - rewrite skipn_nil. destruct budget; simpl; lra.
   - inversion_clear Hscores as [|? ? Hx Hrest]. destruct budget as [|budget].
-    + assert (sum_of (fun y => Rmin y x) rest = sum_of (fun y => y) rest).
+    + assert (sum (fun y => Rmin y x) rest = sum (fun y => y) rest).
       { clear - Hlargest. induction Hlargest; simpl; rewrite ?Rmin_left; lra. }
       simpl. rewrite Rmin_left; lra.
     + assert (nth budget rest 0 <= x).
@@ -98,7 +88,7 @@ Lemma dropped_sum_range budget scores :
   nonnegative scores -> 0 <= dropped_sum budget scores <= total scores.
 Proof.
   intros Hscores. apply sorted_nonnegative in Hscores. unfold dropped_sum, total.
-  rewrite (sum_of_permutation _ _ _ (Descending.Permuted_sort scores)). revert budget.
+  rewrite (sum_permutation _ _ _ (Descending.Permuted_sort scores)). revert budget.
   induction Hscores as [|x rest Hx _ IH]; intros [|budget];
     [| | specialize (IH O) | specialize (IH budget)]; simpl in *; lra.
 Qed.
@@ -134,7 +124,7 @@ Proof.
   { apply nonnegative_middle; auto; lra. }
   generalize (capped_estimate_le budget _ (before ++ y :: after) Hcap_x),
     (capped_estimate_le budget _ (before ++ x :: after) Hcap_y).
-  rewrite <- Hx, <- Hy. unfold capped_estimate. rewrite !sum_of_middle.
+  rewrite <- Hx, <- Hy. unfold capped_estimate. rewrite !sum_middle.
   assert (Hmin : forall cap, 0 <= Rmin y cap - Rmin x cap <= y - x).
   { intros cap. unfold Rmin. do 2 destruct Rle_dec; lra. }
   generalize (Hmin cap_x), (Hmin cap_y). lra.
@@ -159,7 +149,7 @@ Proof.
   destruct (dropped_mass_is_share budget (before ++ y :: after)) as [_ Hy].
   { apply nonnegative_middle; auto; lra. }
   assert (Hothers : 0 <= total (before ++ after)) by (apply total_nonnegative, Forall_app; auto).
-  rewrite <- Hx, <- Hy in Hrise. clear Hx Hy. unfold total in *. rewrite !sum_of_middle in Hrise.
+  rewrite <- Hx, <- Hy in Hrise. clear Hx Hy. unfold total in *. rewrite !sum_middle in Hrise.
   apply Rmult_le_reg_r with a; [exact Ha|]. unfold Rdiv.
   rewrite Rmult_assoc, Rinv_l, (Rabs_pos_eq (y - x)) by lra.
   unfold Rabs. destruct Rcase_abs; nra.

@@ -116,7 +116,7 @@ Proof.
 Qed.
 
 Lemma expectation_of_sum n term v :
-  has_mean law term v -> has_expectation law n (sum_of term) (INR n * v).
+  has_mean law term v -> has_expectation law n (sum term) (INR n * v).
 Proof.
   intros Hv. induction n as [|n IH]; [simpl; ring|].
   exists (fun x => 1 * term x + INR n * v). split.

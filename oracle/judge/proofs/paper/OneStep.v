@@ -1,27 +1,25 @@
 (* The repaired bound for one step, from docs/theory.md: how far the output of attention moves
    when some tokens are dropped and the others are rounded. The values lie in any normed space. *)
-From Coq Require Import List Lra Reals.
 From Coquelicot Require Import Hierarchy.
-From Scissorhands Require Import WeightedMeans SoftmaxShift.
-Import ListNotations.
-Local Open Scope R_scope.
+From Scissorhands Require Import Perturbation WeightedMeans SoftmaxShift.
 
 Section OneStep.
   Context {V : NormedModule R_AbsRing}.
 
-  Definition output (logits : nat -> R) (values : nat -> V) tokens : V :=
-    mix (softmax logits tokens) values tokens.
+  (* This is [output], for values that are vectors. *)
+  Definition mean_value (logits : nat -> R) (values : nat -> V) tokens : V :=
+    mix (attention tokens logits) values tokens.
 
   Context (logits : nat -> R) (values : nat -> V) (kept dropped : list nat).
 
   Let tokens := kept ++ dropped.
-  Let weight := softmax logits tokens.
-  Let full_output := output logits values tokens.
-  Let kept_output := output logits values kept.
+  Let weight := attention tokens logits.
+  Let full_output := mean_value logits values tokens.
+  Let kept_output := mean_value logits values kept.
 
   (* These are the members of StepBound, in reference/theory/step_bound.hpp. *)
-  Definition dropped_mass := total weight dropped.
-  Definition by_values := total (fun i => weight i * distance (values i) kept_output) dropped.
+  Definition dropped_mass := sum weight dropped.
+  Definition by_values := sum (fun i => weight i * distance (values i) kept_output) dropped.
   Definition by_diameter := dropped_mass * diameter values tokens.
   Definition by_norm := 2 * dropped_mass * largest (fun i => norm (values i)) tokens.
 
@@ -35,15 +33,16 @@ Section OneStep.
   Proof.
     intros Hkept. pose proof (some_token_exists Hkept) as Htokens.
     rewrite <- (mean_of_constant weight kept_output tokens) at 1
-      by now apply softmax_is_distribution.
-    unfold full_output, output. rewrite mix_minus_values. unfold tokens at 1. rewrite mix_app.
+      by now apply attention_is_distribution.
+    unfold full_output, mean_value. rewrite mix_minus_values. unfold tokens at 1. rewrite mix_app.
     rewrite (mix_ext weight
-      (fun i => normaliser logits kept / normaliser logits tokens * softmax logits kept i) _ kept).
+      (fun i => normaliser logits kept / normaliser logits tokens * attention kept logits i)
+      _ kept).
     - rewrite mix_scaled, <- mix_minus_values, mean_of_constant
-        by now apply softmax_is_distribution.
+        by now apply attention_is_distribution.
       rewrite (@minus_eq_zero V), (@scal_zero_r _ V). apply plus_zero_l.
-    - intros i _. unfold weight, softmax. field.
-      split; now apply Rgt_not_eq, normaliser_positive.
+    - intros i _. unfold weight, attention, normaliser. field.
+      split; now apply Rgt_not_eq, exps_pos.
   Qed.
 
   Theorem one_step_bound :
@@ -52,36 +51,36 @@ Section OneStep.
     by_values <= by_diameter /\ by_diameter <= by_norm.
   Proof.
     intros Hkept.
-    destruct (softmax_is_distribution logits tokens (some_token_exists Hkept)) as [Hweight _].
+    destruct (attention_is_distribution logits tokens (some_token_exists Hkept)) as [Hweight _].
     repeat split.
     - unfold distance. rewrite error_of_dropping by assumption. now apply norm_of_mix.
-    - apply weighted_total_le; [assumption|]. intros i Hi. unfold tokens.
-      apply mean_is_within_diameter; auto using softmax_is_distribution with datatypes.
+    - apply weighted_sum_le; [assumption|]. intros i Hi. unfold tokens.
+      apply mean_is_within_diameter; auto using attention_is_distribution with datatypes.
     - generalize (diameter_le_twice_the_longest values tokens),
-        (total_nonnegative weight dropped Hweight).
+        (sum_nonneg weight dropped (fun i _ => Hweight i)).
       unfold by_diameter, by_norm, dropped_mass. nra.
   Qed.
 
   (* Rounding the kept keys moves each logit, and [range] is the spread of those moves. *)
   Definition by_rounding (rounded_logits : nat -> R) (rounded_values : nat -> V) range :=
     tanh (range / 4) * diameter values kept +
-    total (fun i => softmax rounded_logits kept i * distance (values i) (rounded_values i)) kept.
+    sum (fun i => attention kept rounded_logits i * distance (values i) (rounded_values i)) kept.
 
   Theorem one_step_bound_with_rounding rounded_logits rounded_values least range :
     kept <> [] ->
     (forall i, In i kept -> least <= rounded_logits i - logits i <= least + range) ->
-    distance full_output (output rounded_logits rounded_values kept) <=
+    distance full_output (mean_value rounded_logits rounded_values kept) <=
     by_values + by_rounding rounded_logits rounded_values range.
   Proof.
     intros Hkept Hrange.
-    destruct (softmax_is_distribution logits kept Hkept) as [_ Hexact].
-    destruct (softmax_is_distribution rounded_logits kept Hkept) as [Hweight Hrounded].
+    destruct (attention_is_distribution logits kept Hkept) as [_ Hexact].
+    destruct (attention_is_distribution rounded_logits kept Hkept) as [Hweight Hrounded].
     eapply Rle_trans; [apply (distance_triangle _ kept_output)|].
     apply Rplus_le_compat; [now apply one_step_bound|].
-    eapply Rle_trans; [apply (distance_triangle _ (output rounded_logits values kept))|].
+    eapply Rle_trans; [apply (distance_triangle _ (mean_value rounded_logits values kept))|].
     apply Rplus_le_compat; [|now apply moving_the_values].
     rewrite distance_symmetric. eapply Rle_trans; [apply moving_the_weights; congruence|].
-    apply Rmult_le_compat_r; [apply largest_nonnegative|].
+    apply Rmult_le_compat_r; [apply diameter_nonneg|].
     now apply softmax_shift_bound with least.
   Qed.
 End OneStep.
@@ -108,7 +107,7 @@ Example opposed_values_reach_the_bound :
   let values i : R_NormedModule := nth i [1; -1] 0 in
   let kept := [0%nat] in
   let dropped := [1%nat] in
-  distance (output logits values (kept ++ dropped)) (output logits values kept) = 1 /\
+  distance (mean_value logits values (kept ++ dropped)) (mean_value logits values kept) = 1 /\
   by_values logits values kept dropped = 1 /\
   by_diameter logits values kept dropped = 1 /\
   by_norm logits values kept dropped = 1 /\
@@ -125,8 +124,8 @@ Example all_three_errors_reach_the_bound :
   let kept := [0; 1]%nat in
   let dropped := [2%nat] in
   (forall i, In i kept -> - ln 3 <= rounded_logits i - logits i <= - ln 3 + 2 * ln 3) /\
-  distance (output logits values (kept ++ dropped)) (output rounded_logits rounded_values kept)
-    = 4 /\
+  distance (mean_value logits values (kept ++ dropped))
+           (mean_value rounded_logits rounded_values kept) = 4 /\
   by_values logits values kept dropped = 1 /\
   by_rounding values kept rounded_logits rounded_values (2 * ln 3) = 3.
 Proof.

@@ -1,75 +1,23 @@
 (* Weighted means of vectors in any normed space, and how far a change of the weights moves them.
    Weights and values are functions of a token, and a sum runs over a list of tokens. *)
-From Coq Require Import List Lra Reals.
+From Scissorhands Require Import Sums.
 From Coquelicot Require Import Hierarchy.
-Import ListNotations.
-Local Open Scope R_scope.
-
-(** * Sums and maxima of numbers *)
-
-Fixpoint total (f : nat -> R) (tokens : list nat) : R :=
-  match tokens with [] => 0 | i :: rest => f i + total f rest end.
-
-(* This is 0 for an empty list, which suits lengths and distances. *)
-Fixpoint largest (f : nat -> R) (tokens : list nat) : R :=
-  match tokens with [] => 0 | i :: rest => Rmax (f i) (largest f rest) end.
-
-Lemma total_le f g tokens :
-  (forall i, In i tokens -> f i <= g i) -> total f tokens <= total g tokens.
-Proof.
-  induction tokens; simpl; intros H; [lra|]. apply Rplus_le_compat; auto.
-Qed.
-
-Lemma total_ext f g tokens : (forall i, f i = g i) -> total f tokens = total g tokens.
-Proof. intros H. induction tokens; simpl; congruence. Qed.
-
-Lemma total_times f c tokens : total (fun i => f i * c) tokens = total f tokens * c.
-Proof. induction tokens; simpl; lra. Qed.
-
-Lemma total_minus f g tokens : total (fun i => f i - g i) tokens = total f tokens - total g tokens.
-Proof. induction tokens; simpl; lra. Qed.
-
-Lemma total_nonnegative f tokens : (forall i, 0 <= f i) -> 0 <= total f tokens.
-Proof. intros H. induction tokens as [|i]; simpl; [|specialize (H i)]; lra. Qed.
-
-Lemma term_le_total f tokens i : (forall j, 0 <= f j) -> In i tokens -> f i <= total f tokens.
-Proof.
-  intros H. induction tokens as [|j rest IH]; simpl; [easy|].
-  generalize (H j), (total_nonnegative f rest H). intros ? ? [<-|Hin%IH]; lra.
-Qed.
-
-Lemma weighted_total_le w f c tokens :
-  (forall i, 0 <= w i) -> (forall i, In i tokens -> f i <= c) ->
-  total (fun i => w i * f i) tokens <= total w tokens * c.
-Proof. intros Hw Hf. rewrite <- total_times. apply total_le. auto using Rmult_le_compat_l. Qed.
-
-Lemma le_largest f tokens i : In i tokens -> f i <= largest f tokens.
-Proof.
-  induction tokens; simpl; [easy|]. intros [<-|H]; eauto using Rmax_l, Rmax_r, Rle_trans.
-Qed.
-
-Lemma largest_nonnegative f tokens : 0 <= largest f tokens.
-Proof. induction tokens; simpl; eauto using Rle_refl, Rmax_r, Rle_trans. Qed.
-
-Lemma largest_le f c tokens :
-  0 <= c -> (forall i, In i tokens -> f i <= c) -> largest f tokens <= c.
-Proof. induction tokens; simpl; auto 6 using Rmax_lub. Qed.
 
 (** * Distributions *)
 
-Definition is_distribution (w : nat -> R) tokens := (forall i, 0 <= w i) /\ total w tokens = 1.
+Definition is_distribution (w : nat -> R) tokens := (forall i, 0 <= w i) /\ sum w tokens = 1.
 
 (* The total variation is the mass that moves on the way from [p] to [q]. *)
 Definition gain (p q : nat -> R) i := Rmax 0 (q i - p i).
-Definition total_variation p q tokens := total (gain p q) tokens.
+Definition total_variation p q tokens := sum (gain p q) tokens.
 
 Lemma gain_less_loss p q i : gain p q i - gain q p i = q i - p i.
 Proof. unfold gain, Rmax. repeat destruct Rle_dec; lra. Qed.
 
 Lemma total_variation_symmetric p q tokens :
-  total p tokens = total q tokens -> total_variation p q tokens = total_variation q p tokens.
+  sum p tokens = sum q tokens -> total_variation p q tokens = total_variation q p tokens.
 Proof.
-  generalize (total_ext _ _ tokens (gain_less_loss p q)). rewrite !total_minus.
+  generalize (sum_ext _ _ tokens (fun i _ => gain_less_loss p q i)). rewrite !sum_minus.
   unfold total_variation. lra.
 Qed.
 
@@ -100,10 +48,13 @@ Section Vectors.
     now apply (le_largest (fun j => distance (v i) (v j))).
   Qed.
 
+  Lemma diameter_nonneg v tokens : 0 <= diameter v tokens.
+  Proof. do 2 (apply largest_nonneg; intro). apply norm_ge_0. Qed.
+
   Lemma diameter_le_twice_the_longest v tokens :
     diameter v tokens <= 2 * largest (fun i => norm (v i)) tokens.
   Proof.
-    pose proof (largest_nonnegative (fun i => norm (v i)) tokens).
+    pose proof (largest_nonneg _ tokens (fun i => norm_ge_0 (v i))).
     apply largest_le; [lra|]. intros i Hi%(le_largest (fun i => norm (v i))).
     apply largest_le; [lra|]. intros j Hj%(le_largest (fun i => norm (v i))).
     eapply Rle_trans; [apply norm_triangle|]. rewrite norm_opp. lra.
@@ -129,7 +80,7 @@ Section Vectors.
     now rewrite IHtokens, (@scal_distr_l _ V), (@scal_assoc _ V).
   Qed.
 
-  Lemma mix_of_constant w (x : V) tokens : mix w (fun _ => x) tokens = scal (total w tokens) x.
+  Lemma mix_of_constant w (x : V) tokens : mix w (fun _ => x) tokens = scal (sum w tokens) x.
   Proof.
     induction tokens; simpl; symmetry; [apply (@scal_zero_l _ V)|].
     rewrite IHtokens. apply (@scal_distr_r _ V).
@@ -150,7 +101,7 @@ Section Vectors.
   Qed.
 
   Lemma norm_of_mix w v tokens :
-    (forall i, 0 <= w i) -> norm (mix w v tokens) <= total (fun i => w i * norm (v i)) tokens.
+    (forall i, 0 <= w i) -> norm (mix w v tokens) <= sum (fun i => w i * norm (v i)) tokens.
   Proof.
     intros Hw. induction tokens as [|i rest IH]; simpl; [now rewrite (@norm_zero _ V); right|].
     eapply Rle_trans; [apply (@norm_triangle _ V)|]. apply Rplus_le_compat; [|assumption].
@@ -160,7 +111,7 @@ Section Vectors.
   Lemma moving_the_values w v v' tokens :
     (forall i, 0 <= w i) ->
     distance (mix w v tokens) (mix w v' tokens) <=
-    total (fun i => w i * distance (v i) (v' i)) tokens.
+    sum (fun i => w i * distance (v i) (v' i)) tokens.
   Proof. intros Hw. unfold distance. rewrite mix_minus_values. now apply norm_of_mix. Qed.
 
   Lemma mean_of_constant w (x : V) tokens :
@@ -175,12 +126,12 @@ Section Vectors.
     intros Hw Hpart Hi. rewrite <- (mean_of_constant w (v i) part Hw). destruct Hw as [Hw Hone].
     eapply Rle_trans; [now apply moving_the_values|].
     rewrite <- (Rmult_1_l (diameter _ _)), <- Hone.
-    apply weighted_total_le; auto using distance_le_diameter.
+    apply weighted_sum_le; auto using distance_le_diameter.
   Qed.
 
   (* Each part of the mass that moves goes no farther than the diameter. *)
   Lemma moving_the_weights p q v tokens :
-    total p tokens = total q tokens ->
+    sum p tokens = sum q tokens ->
     distance (mix q v tokens) (mix p v tokens) <= total_variation p q tokens * diameter v tokens.
   Proof.
     intros Hsame%total_variation_symmetric. set (moved := total_variation p q tokens) in *.
@@ -194,17 +145,17 @@ Section Vectors.
     { exists (mix (fun i => gain q p i / moved) v tokens). split.
       - rewrite <- mix_scaled. apply mix_ext. intros i Hi.
         destruct (Req_dec moved 0) as [Hzero|]; [|now field].
-        generalize (term_le_total _ _ i (Hgain q p) Hi), (Hgain q p i).
+        generalize (term_le_sum _ _ i Hi (fun j _ => Hgain q p j)), (Hgain q p i).
         fold (total_variation q p tokens). rewrite <- Hsame, Hzero. lra.
       - intros Hmoved i. apply mean_is_within_diameter; [split|apply incl_refl].
         + intros j. apply Rle_mult_inv_pos; auto.
-        + unfold Rdiv. rewrite total_times. fold (total_variation q p tokens).
+        + unfold Rdiv. rewrite sum_times. fold (total_variation q p tokens).
           rewrite <- Hsame. field. lra. }
     unfold moved at 1, total_variation. rewrite <- mix_of_constant.
     eapply Rle_trans; [apply moving_the_values, Hgain|].
-    unfold moved, total_variation. rewrite <- total_times. apply total_le. intros i Hi.
+    unfold moved, total_variation. rewrite <- sum_times. apply sum_le. intros i Hi.
     destruct (Hgain p q i) as [Hpositive|<-]; [|lra].
     apply Rmult_le_compat_l, Hnear, Hi; [apply Hgain|].
-    exact (Rlt_le_trans _ _ _ Hpositive (term_le_total _ _ i (Hgain p q) Hi)).
+    exact (Rlt_le_trans _ _ _ Hpositive (term_le_sum _ _ i Hi (fun j _ => Hgain p q j))).
   Qed.
 End Vectors.

@@ -4,28 +4,27 @@
     A line has the name of a quantity; then k, b, u, epsilon, B, T_min and T_max; and then the
     least and the most that the quantity can be. *)
 
-From Coq Require Import Reals QArith Zpow_facts.
+From Coq Require Import Reals QArith Uint63.
 From Interval Require Import Tactic.
-From Scissorhands Require Import PrintedBound Counterexample.
+From Scissorhands Require Import PrintedBound Counterexample SeededLines.
 Set Printing Width 1000.
 
 Open Scope Z_scope.
 
-(** Each seed has seven draws, which lie from [low] to [high]. They come from the powers of 48271
-    modulo 2^31 - 1, as those of the generator minstd do. *)
-Definition draw (seed index low high : Z) : Z :=
-  low + Zpow_mod 48271 (1000 + 7 * seed + index) (2 ^ 31 - 1) mod (high - low + 1).
+(** This lies from [low] to [high]. *)
+Definition between (seed : Z) (index : nat) (low high : Z) : Z :=
+  low + Z.of_nat (draw (Uint63.of_Z (8 * seed)) index (Z.to_nat (high - low + 1))).
 
 (** Texts are short for even seeds, because the last term of P vanishes for long ones. The budget
     keeps rho above epsilon, so that C is defined. *)
 Definition seeded_numbers (seed : Z) :=
-  let k := draw seed 0 2050 5000 in
-  let b := draw seed 1 200 3000 in
-  let u := draw seed 2 (5 * b) (10 * b) in
-  let epsilon := draw seed 3 10 300 in
-  let longest := if Z.even seed then draw seed 4 8 24 else draw seed 4 1000 8000 in
-  let budget := draw seed 5 (epsilon * longest / 1000 + 1) (longest - 2) in
-  let shortest := draw seed 6 (budget + 1) longest in
+  let k := between seed 0 2050 5000 in
+  let b := between seed 1 200 3000 in
+  let u := between seed 2 (5 * b) (10 * b) in
+  let epsilon := between seed 3 10 300 in
+  let longest := if Z.even seed then between seed 4 8 24 else between seed 4 1000 8000 in
+  let budget := between seed 5 (epsilon * longest / 1000 + 1) (longest - 2) in
+  let shortest := between seed 6 (budget + 1) longest in
   (k, b, u, epsilon, budget, shortest, longest).
 
 Open Scope R_scope.

@@ -1,4 +1,4 @@
-(* This file draws the seeded cases of evictions, and prints them for the tests of the C++. *)
+(* This file draws the seeded cases, and prints them for the tests of the C++. *)
 From Coq Require Import Ascii DecimalString List String Uint63 ZArith.
 Import ListNotations.
 Local Open Scope nat_scope.
