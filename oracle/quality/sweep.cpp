@@ -41,6 +41,7 @@ Loss rise_in_perplexity(std::span<const SweepUnit> units, std::size_t s) {
 
 /// Agresti and Min's interval for paired proportions adds half a question to each of the four
 /// outcomes. Student's would have no width where no answer differs, however few were asked.
+/// Accuracy cannot fall by more than all of itself, so the interval ends there at the latest.
 std::optional<Loss> fall_in_accuracy(std::span<const SweepUnit> units, std::size_t s,
                                      double baseline) {
   constexpr double kNormalQuantile = 1.959963984540054;
@@ -56,7 +57,7 @@ std::optional<Loss> fall_in_accuracy(std::span<const SweepUnit> units, std::size
   const double n = asked + 2;
   const double margin = kNormalQuantile * std::sqrt(differing - lost * lost / n);
   return Loss{lost / asked / baseline, (lost - margin) / n / baseline,
-              (lost + margin) / n / baseline};
+              std::min((lost + margin) / n / baseline, 1.0)};
 }
 
 std::vector<DepthBand> bands_of_depth(std::span<const SweepUnit> units) {

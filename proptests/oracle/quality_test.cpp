@@ -162,6 +162,21 @@ TEST(Sweeps, CertifyNothingFromAFewEqualAnswersNorASettingThatSavesNothing) {
   EXPECT_EQ(worse.smallest_within(0.01), std::nullopt);
 }
 
+TEST(Sweeps, NeverSayThatMoreThanAllOfTheAccuracyMayBeLost) {
+  const std::vector<CacheRequest> asked{{.budget = Budget::of_tokens(20)}};
+  SweepPlan plan =
+      plan_sweep(asked, {.layers = 1, .heads = {1, 1, 64}}, 100, true, KvFormat::kF16).plan;
+  plan.task = "choices";
+  for (const int answered : {1, 4, 10}) {
+    std::vector<SweepUnit> units(10, {0, 1, {{0}, {0}}});
+    for (int i = 0; i < answered; ++i) units[i].scores[0].main = 1;
+    const Loss loss = summarise(plan, units).results[1].loss.value_or(Loss{});
+    EXPECT_DOUBLE_EQ(loss.value, 1);
+    EXPECT_EQ(loss.high, 1);
+    EXPECT_LT(loss.low.value_or(1), 1);
+  }
+}
+
 TEST(Sweeps, PairTheirUnitsAndNameTheSmallestSettingWhoseWholeIntervalFits) {
   const std::vector<CacheRequest> asked{{.budget = Budget::of_tokens(50)},
                                         {.budget = Budget::of_tokens(20)},
