@@ -23,8 +23,13 @@ install(FILES ${PROJECT_BINARY_DIR}/scissorhandsConfigVersion.cmake DESTINATION 
 if(SKBUILD OR NOT PROJECT_IS_TOP_LEVEL)
   return()
 endif()
-install(FILES README.md DESTINATION share/doc/scissorhands)
-install(DIRECTORY docs DESTINATION share/doc/scissorhands PATTERN __pycache__ EXCLUDE)
+# The manual comes with the files that it links to, laid out as they are in a clone.
+set(manual_folder share/doc/scissorhands)
+install(FILES README.md DESTINATION ${manual_folder})
+install(DIRECTORY docs DESTINATION ${manual_folder} PATTERN __pycache__ EXCLUDE)
+install(FILES data/README.md DESTINATION ${manual_folder}/data)
+install(DIRECTORY data/results DESTINATION ${manual_folder}/data)
+install(FILES oracle/abi/scissorhands_subject.h DESTINATION ${manual_folder}/oracle/abi)
 
 set(CPACK_GENERATOR DEB)
 set(CPACK_STRIP_FILES ON)

@@ -60,6 +60,7 @@ def main() -> int:
     entries = [one for entry in entries for one in files_in(entry)]
     entries = [entry for entry in entries if "-x cu " not in entry["command"]]
     # Clang cannot read g++'s precompiled headers. Without them it also sees a missing #include.
+    # This also leaves out cmake_pch_owner.cpp, the empty file for which they are compiled.
     entries = [entry for entry in entries if "cmake_pch" not in entry["file"]]
     for entry in entries:
         entry["command"] = re.sub(

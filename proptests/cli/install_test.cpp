@@ -1,4 +1,6 @@
 // The installed product, moved elsewhere and used as its users would.
+#include <regex>
+
 #include "oracle/host/installation.hpp"
 #include "proptests/support/support.hpp"
 
@@ -50,6 +52,20 @@ TEST_F(Installed, FindsItsOwnKernelsAndData) {
   EXPECT_TRUE(contains(succeed({prefix / "bin/scissorhands", "compare", "--subject", "emulated",
                                 "--model", model, "--max-tokens", "64"}),
                        "pass: emulated"));
+}
+
+TEST_F(Installed, HasEveryFileThatItsManualLinksTo) {
+  const std::regex link_to_file(R"(\]\(([\w./-]+)[#)])");
+  int links = 0;
+  for (const auto& file : std::filesystem::recursive_directory_iterator(prefix / "share/doc")) {
+    const Path& page = file.path();
+    if (page.extension() != ".md") continue;
+    const std::string text = read_bytes(page);
+    for (std::sregex_iterator link(text.begin(), text.end(), link_to_file), end; link != end;
+         ++link, ++links)
+      EXPECT_TRUE(exists(page.parent_path() / link->str(1))) << page << ": " << link->str(1);
+  }
+  EXPECT_GT(links, 0);
 }
 
 TEST(Wheel, HasTheCommandsVersion) {
