@@ -50,8 +50,12 @@ add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:${host_flags}>")
 include_directories(${PROJECT_SOURCE_DIR})
 
 if(SCISSORHANDS_FUZZ)
-  add_compile_options(-fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all -O1
-    -gline-tables-only -Wno-deprecated-declarations)
+  # The programs that the fuzzer depends on are instrumented too, so each needs the runtimes.
+  set(instrumented -fsanitize=fuzzer-no-link,address,undefined)
+  add_link_options(${instrumented})
+  # The sanitizers' checks keep Clang from vectorising the loops that ask for it.
+  add_compile_options(${instrumented} -fno-sanitize-recover=all -O1 -gline-tables-only
+    -Wno-deprecated-declarations -Wno-pass-failed)
   add_compile_definitions(_GLIBCXX_ASSERTIONS)
 endif()
 
