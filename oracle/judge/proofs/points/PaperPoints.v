@@ -11,7 +11,8 @@ Set Printing Width 1000.
 
 Open Scope Z_scope.
 
-(** This lies from [low] to [high]. *)
+(** This lies from [low] to [high]. A draw depends on the sum of its seed and its index, so the
+    seeds are spread by 8, which is more than any index here, and no two points share a draw. *)
 Definition between (seed : Z) (index : nat) (low high : Z) : Z :=
   low + Z.of_nat (draw (Uint63.of_Z (8 * seed)) index (Z.to_nat (high - low + 1))).
 
