@@ -46,7 +46,7 @@ class Ledger {
 
   void enter(Index index, const Outcome& outcome) {
     const std::lock_guard lock(mutex_);
-    if (outcome.failure || outcome.is_beyond_virtual_gpu()) end_ = std::min(end_, index + 1);
+    if (outcome.failure || outcome.met_obstacle()) end_ = std::min(end_, index + 1);
     waiting_[index] = outcome;
     for (; added_ < end_ && waiting_.contains(added_); waiting_.erase(added_++)) {
       result_.add(added_, waiting_[added_]);
@@ -80,7 +80,7 @@ class Ledger {
 
 void CheckResult::add(Index index, const Outcome& outcome) {
   tally.virtual_run += outcome.tally.virtual_run;
-  if (outcome.is_beyond_virtual_gpu()) {
+  if (outcome.met_obstacle()) {
     verdict = Verdict::kNotRun;
     obstacle = outcome.reason;
   }

@@ -68,7 +68,7 @@ struct CheckResult {
   bool ran_out_of_time = false;
   std::optional<Counterexample> counterexample;
   std::optional<std::string> passes_under;  ///< a wider profile, if one was sought and found
-  std::optional<std::string> obstacle;      ///< why the virtual GPU gave no verdict
+  std::optional<std::string> obstacle;      ///< why the subject could not run here
 
   /// Counts the outcome of the case with this index. Cases must come in order.
   void add(Index index, const Outcome& outcome);

@@ -181,7 +181,7 @@ Outcome run_and_map(Subject& subject, const Case& test, std::vector<double>* out
     outcome.verdict = Verdict::kUnsupported;
     outcome.reason = unsupported.what();
     if (created) subject.discard_worker();
-  } catch (const BeyondVirtualGpu& obstacle) {
+  } catch (const Obstacle& obstacle) {
     outcome.verdict = Verdict::kNotRun;
     outcome.reason = obstacle.what();
     subject.discard_worker();

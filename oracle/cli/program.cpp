@@ -72,7 +72,7 @@ Exit run(const Command& command, Invocation& call) {
     return command.run(call);
   } catch (const NoDevice& absence) {
     return not_run(call, command, with_advice(call, absence.what()));
-  } catch (const BeyondVirtualGpu& obstacle) {
+  } catch (const Obstacle& obstacle) {
     return not_run(call, command, obstacle.what());
   }
 }

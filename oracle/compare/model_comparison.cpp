@@ -157,7 +157,7 @@ Comparison compare_model(Subject& subject, const ModelFiles& files, const Checkp
   } catch (const Unsupported& unsupported) {
     result.verdict = Verdict::kUnsupported;
     result.reason = unsupported.what();
-  } catch (const BeyondVirtualGpu& obstacle) {
+  } catch (const Obstacle& obstacle) {
     result.verdict = Verdict::kNotRun;
     result.reason = obstacle.what();
     subject.discard_worker();

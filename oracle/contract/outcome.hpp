@@ -67,9 +67,9 @@ struct Outcome {
   std::optional<Failure> failure;  ///< with kFail
   std::string reason;              ///< with kUnsupported or kNotRun
 
-  /// The virtual GPU could not run the case. Without a reason, "not run" is only a case that was
+  /// The subject could not run the case here. Without a reason, "not run" is only a case that was
   /// left to another shard.
-  bool is_beyond_virtual_gpu() const { return verdict == Verdict::kNotRun && !reason.empty(); }
+  bool met_obstacle() const { return verdict == Verdict::kNotRun && !reason.empty(); }
 };
 
 }  // namespace scissorhands

@@ -7,18 +7,11 @@
 #include <string_view>
 
 #include "oracle/host/process.hpp"
-#include "reference/base/errors.hpp"
 #include "reference/base/types.hpp"
 
 namespace scissorhands {
 
 inline constexpr std::array<std::string_view, 2> kVirtualCards{"a100", "h100"};
-
-/// The virtual GPU cannot run the subject: it lacks an instruction or a call, or the subject is not
-/// built for it. That says nothing of whether the subject is right.
-struct BeyondVirtualGpu : Unavailable {
-  using Unavailable::Unavailable;
-};
 
 /// How many instructions a block may run in place of this time limit. The virtual GPU counts steps,
 /// so that a hang does not depend on the machine.

@@ -39,7 +39,7 @@ Path own_library(const std::string& name, bool is_virtual) {
   std::error_code missing;
   if (name == "emulated" || std::filesystem::exists(library, missing)) return library;
   constexpr const char* kAbsence = "this build has no subject cuda, which needs the CUDA toolkit";
-  if (is_virtual) throw BeyondVirtualGpu("{}; build it again with nvcc on the PATH", kAbsence);
+  if (is_virtual) throw Obstacle("{}; build it again with nvcc on the PATH", kAbsence);
   throw NoDevice("no CUDA device can be used: {}", kAbsence);
 }
 
@@ -97,7 +97,7 @@ void require_ok(const Message& answer, std::string_view verb, Subject::RequestKi
   if (status == "ok") return;
   const std::string message(answer["message"]);
   if (status == "no device") throw NoDevice("{}", message);
-  if (status == "not run") throw BeyondVirtualGpu("{}", message);
+  if (status == "not run") throw Obstacle("{}", message);
   if (status == "hang") throw SubjectFault(kHang, message);
   if (status == "stray write") throw SubjectFault(kStrayWrite, message);
   if (status == "no room") throw Unsupported(message);
@@ -152,7 +152,7 @@ void Subject::meet(const std::string& name) {
   try {
     const Message hello = start_worker();
     if (hello["status"] == "no device") throw NoDevice("{}", hello["message"]);
-    if (hello["status"] == "not run") throw BeyondVirtualGpu("{}", hello["message"]);
+    if (hello["status"] == "not run") throw Obstacle("{}", hello["message"]);
     if (hello["status"] != "ok") throw InputError("{}", hello["message"]);
     info_ = read_greeting(hello);
     if (info_.virtual_gpu != card_)
@@ -212,7 +212,7 @@ std::optional<std::string> Subject::assumed_profile() const {
 VirtualRun Subject::take_virtual_run() { return std::exchange(virtual_run_, {}); }
 
 void Subject::require_use_of_virtual_gpu() const {
-  if (card_ && !has_used_virtual_gpu_) throw BeyondVirtualGpu("{}", info_.idle_reason());
+  if (card_ && !has_used_virtual_gpu_) throw Obstacle("{}", info_.idle_reason());
 }
 
 Message Subject::exchange(Message request, RequestKind kind, double patience) {
@@ -243,8 +243,8 @@ Message Subject::ask(Message request, RequestKind kind, double patience) {
     Message answer = exchange(std::move(request), kind, patience);
     require_ok(answer, verb, kind, is_plugin());
     return answer;
-  } catch (const BeyondVirtualGpu&) {
-    virtual_run_.was_used = true;
+  } catch (const Obstacle&) {
+    virtual_run_.was_used = card_.has_value();
     throw;
   } catch (const SubjectFault&) {
     // The worker takes no plug-in that does not call CUDA. So the card may have refused a launch,

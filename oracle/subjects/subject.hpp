@@ -17,14 +17,21 @@ struct NoDevice : Unavailable {
   using Unavailable::Unavailable;
 };
 
+/// Something else keeps the subject from running here: the virtual GPU lacks an instruction or a
+/// call, the subject is not built for that GPU, or an import fails. That says nothing of whether
+/// the subject is right.
+struct Obstacle : Unavailable {
+  using Unavailable::Unavailable;
+};
+
 /// The fields of an sh_cache_config, for any request that carries one.
 Message describe(const CacheSetup& setup);
 
-/// It runs one case at a time. Calls throw SubjectFault, Unsupported or BeyondVirtualGpu.
+/// It runs one case at a time. Calls throw SubjectFault, Unsupported or Obstacle.
 class Subject {
  public:
   /// `name` is "auto", "cuda", "emulated", LIBRARY[#VARIANT], FILE.py[#NAME], or fd:N for a worker
-  /// that is already at the other end of that socket. Throws NoDevice, BeyondVirtualGpu or
+  /// that is already at the other end of that socket. Throws NoDevice, Obstacle or
   /// InputError. A library built with a sanitizer needs a `worker` that has it too. With a
   /// `virtual_gpu`, the subject's kernels run on that card.
   static Subject open(const std::string& name, Seconds timeout = Seconds(30),
@@ -43,7 +50,7 @@ class Subject {
   TimeLimits& limits() { return limits_; }
   /// What the virtual GPU has seen since this was last called.
   VirtualRun take_virtual_run();
-  /// Throws BeyondVirtualGpu if the subject has the virtual GPU, and has never used it.
+  /// Throws Obstacle if the subject has the virtual GPU, and has never used it.
   void require_use_of_virtual_gpu() const;
 
   /// Begins a case, and returns the profile that holds for it.

@@ -1,5 +1,6 @@
 """Subjects that misbehave, and the command."""
 
+import json
 import re
 import shutil
 import subprocess
@@ -15,6 +16,7 @@ from scissorhands._installation import library_folder
 from scissorhands._server import Server
 from scissorhands._subjects import declaration_of
 
+DEMO = str(Path(__file__).parents[2] / "data" / "demo-model")
 IN_THE_LOOP = "        keys, values = "
 
 
@@ -38,6 +40,16 @@ def test_a_fault_in_a_step_is_a_shrunk_failure(example, statement, kind, words):
     failure = scissorhands.check(at_three_tokens(example, statement)).failure
     assert (failure["kind"], failure["tokens"]) == (kind, 3)
     assert words in failure["message"]
+
+
+@pytest.mark.parametrize("statement", ["import nowhere", "from numpy import nowhere"])
+def test_an_import_that_fails_in_a_step_gives_no_verdict_on_the_kernel(example, command, statement):
+    subject = at_three_tokens(example, statement)
+    for arguments in (["check"], ["compare", "--model", DEMO]):
+        run = command(*arguments, "--subject", subject, "--json")
+        result = json.loads(run.stdout)
+        assert (run.returncode, result["verdict"]) == (3, "not run")
+        assert statement in result["reason"]
 
 
 def test_a_hang_is_a_failure(example):

@@ -68,7 +68,7 @@ Exit run(Invocation& call) {
     if (run.earlier(index) == nullptr || is_of_smaller_cases(*run.earlier(index)))
       return std::nullopt;
     Outcome outcome = read_outcome(*run.earlier(index));
-    if (outcome.verdict == Verdict::kFail || outcome.is_beyond_virtual_gpu()) return std::nullopt;
+    if (outcome.verdict == Verdict::kFail || outcome.met_obstacle()) return std::nullopt;
     return outcome;
   };
   std::optional<Outcome> failed;  // it is recorded last, with its report

@@ -9,6 +9,7 @@
 #include "oracle/host/virtual_gpu.hpp"
 #include "oracle/worker/stand_ins.hpp"
 #include "reference/base/environment.hpp"
+#include "reference/base/errors.hpp"
 #include "reference/base/parallel.hpp"
 
 namespace scissorhands {

@@ -147,7 +147,9 @@ class Server:
         except WrongForm as error:
             return reply("failed", str(error))
         except Exception as error:
-            return reply(*failure_of(error, self.card))
+            status, message = failure_of(error, self.card)
+            # An import within a call tells of what is installed, and nothing of the kernel.
+            return reply("not run" if isinstance(error, ImportError) else status, message)
         finally:
             # They refer to the memory in a cycle, which would keep its arrays alive.
             self.memory.watches.clear()
