@@ -76,7 +76,7 @@ struct CheckResult {
   void close();
 };
 
-/// Stops at the first failure, or the first case that is beyond the virtual GPU. Case i depends on
+/// Stops at the first failure, or the first case that meets an obstacle. Case i depends on
 /// the seed and on i alone, so the result is the same for any number of threads.
 CheckResult check(Subject& subject, const CheckRequest& request,
                   const Progress& progress = no_progress);

@@ -74,8 +74,7 @@ JsonMembers record_of(const Outcome& outcome, const FailureReport& report,
 bool is_of_smaller_cases(const JsonValue& record) { return !record.contains("exercised"); }
 
 Outcome read_outcome(const JsonValue& record) {
-  // A case that was not run has no record, unless it was beyond the virtual GPU and so has a
-  // reason.
+  // A case that was not run has no record, unless it met an obstacle and so has a reason.
   const bool has_reason = !record["reason"].string_or("").empty();
   const auto recorded = std::span(kVerdictNames).first(kVerdictNames.size() - (has_reason ? 0 : 1));
   return {.verdict = static_cast<Verdict>(

@@ -72,7 +72,8 @@ Counterexample investigate(Subject& subject, const Plan& plan, const Failure& fa
   for (const Plan* candidate : {&smallest, &plan}) {
     example.test = build_case(*candidate);
     const bool is_fresh = subject.renew_worker();
-    if (const std::optional<Failure> again = run_case(subject, example.test).failure) {
+    const Outcome outcome = run_case(subject, example.test);
+    if (const std::optional<Failure>& again = outcome.failure) {
       example.failure = *again;
       if (request.shrink && candidate != &plan)
         example.as_found = [plan] { return build_case(plan); };
@@ -81,8 +82,8 @@ Counterexample investigate(Subject& subject, const Plan& plan, const Failure& fa
       example.passes_in_usual_shape = passes_in_usual_shape(subject, *candidate, *again);
       return example;
     }
+    if (candidate == &plan && outcome.verdict == Verdict::kPass) example.repeats = false;
   }
-  example.repeats = false;
   return example;
 }
 

@@ -52,6 +52,25 @@ def test_an_import_that_fails_in_a_step_gives_no_verdict_on_the_kernel(example, 
         assert statement in result["reason"]
 
 
+def test_a_resumed_check_that_cannot_run_a_failed_case_keeps_its_record(example, command):
+    subject = at_three_tokens(example, "import helper; return None")
+    arguments = ("check", "--subject", subject, "--no-shrink", "--results", "kept.jsonl")
+    Path("helper.py").touch()
+    assert command(*arguments).returncode == 1
+    Path("helper.py").unlink()
+    resumed = command(*arguments)
+    assert resumed.returncode == 3
+    assert "failed in an earlier run" in resumed.stderr
+    assert command("merge", "kept.jsonl").returncode == 1
+
+
+def test_a_failure_that_cannot_be_run_again_is_not_said_to_have_passed(example):
+    Path("helper.py").write_text("import os\nos.remove(__file__)\n")
+    subject = at_three_tokens(example, "import helper; return None")
+    result = scissorhands.check(subject, shrink=False)
+    assert (result.verdict, result.failure["repeats"]) == ("fail", None)
+
+
 def test_a_hang_is_a_failure(example):
     hangs = at_three_tokens(example, "__import__('time').sleep(1000)")
     assert scissorhands.check(hangs, timeout=1, shrink=False).failure["kind"] == "hang"

@@ -62,7 +62,7 @@ Exit run(Invocation& call) {
   if (const JsonValue* first = run.earlier(run.shard().index); first && is_of_smaller_cases(*first))
     call.note("an earlier version drew smaller cases for that file, so they are all run again");
   // A failure is run again, to shrink it, and because it may have been a --timeout. So is a case
-  // that was beyond the virtual GPU.
+  // that met an obstacle.
   request.recall = [&](Index index) -> std::optional<Outcome> {
     if (!run.shard().owns(index)) return Outcome{.verdict = Verdict::kNotRun};
     if (run.earlier(index) == nullptr || is_of_smaller_cases(*run.earlier(index)))
@@ -71,10 +71,17 @@ Exit run(Invocation& call) {
     if (outcome.verdict == Verdict::kFail || outcome.met_obstacle()) return std::nullopt;
     return outcome;
   };
+  const auto failed_earlier = [&](Index index) {
+    const JsonValue* record = run.earlier(index);
+    return record != nullptr && read_outcome(*record).verdict == Verdict::kFail;
+  };
   std::optional<Outcome> failed;  // it is recorded last, with its report
   request.keep = [&](Index index, const Outcome& outcome) {
     if (outcome.failure) {
       failed = outcome;
+    } else if (outcome.met_obstacle() && failed_earlier(index)) {
+      call.note(fmt::format("case {} failed in an earlier run, and its record is kept",
+                            with_commas(index + 1)));
     } else if (!request.recall(index)) {
       run.add(index, record_of(outcome));
     }
