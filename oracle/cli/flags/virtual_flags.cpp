@@ -1,6 +1,7 @@
 #include "oracle/cli/flags/virtual_flags.hpp"
 
 #include "oracle/host/virtual_gpu.hpp"
+#include "reference/base/errors.hpp"
 
 namespace scissorhands {
 
